@@ -1,0 +1,1 @@
+scrutineer_library(scrutineer_dynamic SOURCES dynamic_stage.cc DEPS scrutineer_sandbox)

@@ -1,0 +1,1 @@
+scrutineer_library(scrutineer_static SOURCES static_stage.cc DEPS scrutineer_sandbox)

@@ -1,0 +1,28 @@
+#include "support/profile.h"
+
+namespace scrutineer {
+
+v1::TaskProfile WithDefaults(v1::TaskProfile profile) {
+  if (profile.weight_sharing() == v1::WEIGHT_SHARING_UNSPECIFIED) {
+    profile.set_weight_sharing(v1::WEIGHT_SHARING_SEEDED);
+  }
+  if (!profile.has_constructor_seed()) profile.set_constructor_seed(42);
+  if (profile.mode() == v1::MODEL_MODE_UNSPECIFIED) profile.set_mode(v1::MODEL_MODE_TRAINING);
+  if (profile.precision() == v1::PRECISION_UNSPECIFIED) profile.set_precision(v1::PRECISION_FP32);
+  const double tolerance = profile.precision() == v1::PRECISION_FP32 ? 1e-4 : 1e-2;
+  if (!profile.has_absolute_tolerance()) profile.set_absolute_tolerance(tolerance);
+  if (!profile.has_relative_tolerance()) profile.set_relative_tolerance(tolerance);
+  return profile;
+}
+
+v1::TaskFormat FormatOf(const v1::Task& task) {
+  return task.format() == v1::TASK_FORMAT_UNSPECIFIED ? v1::TASK_FORMAT_KERNELBENCH : task.format();
+}
+
+std::vector<v1::TaskCase> CasesOf(const v1::Task& task) {
+  std::vector<v1::TaskCase> cases(task.cases().begin(), task.cases().end());
+  if (cases.empty()) cases.emplace_back().set_name("default");
+  return cases;
+}
+
+}  // namespace scrutineer

@@ -1,0 +1,1 @@
+scrutineer_test(support_test SOURCES bundle_test.cc DEPS scrutineer_support)
