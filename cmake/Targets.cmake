@@ -1,4 +1,6 @@
-# Headers that nearly every file needs are compiled once, in this target, and reused.
+# The programs and their data, without the tests.
+add_custom_target(product)
+
 add_library(scrutineer_settings INTERFACE)
 target_include_directories(scrutineer_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(scrutineer_settings SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
@@ -46,6 +48,7 @@ endfunction()
 function(scrutineer_program name)
   add_executable(${name})
   scrutineer_configure_target(${name} ${ARGN})
+  add_dependencies(product ${name})
   install(TARGETS ${name} RUNTIME DESTINATION bin)
 endfunction()
 
@@ -62,6 +65,7 @@ function(scrutineer_data name)
     install(FILES ${file} DESTINATION ${SCRUTINEER_DATA_DIR}/${ARG_DESTINATION}/${folder})
   endforeach()
   add_custom_target(${name} ALL DEPENDS ${copies})
+  add_dependencies(product ${name})
 endfunction()
 
 # scrutineer_proto_library(NAME SCHEMAS ... [GRPC] [DEPS ...]): schemas are relative to proto/.
