@@ -5,8 +5,8 @@ find_package(Protobuf REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
-find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+# Not through pkg-config, which takes half a minute over Abseil's dependencies.
+find_package(gRPC CONFIG REQUIRED)
 
 # fmt 9 checks format strings in a way that Clang 20 and later refuse.
 add_compile_definitions(FMT_CONSTEVAL=)
