@@ -1,0 +1,1 @@
+scrutineer_library(scrutineer_native SOURCES extension.cc DEPS scrutineer_sandbox)
