@@ -1,0 +1,2 @@
+add_subdirectory(intake)
+add_subdirectory(render)

@@ -1,0 +1,2 @@
+add_library(scrutineer_intake INTERFACE)
+target_link_libraries(scrutineer_intake INTERFACE scrutineer_rules)

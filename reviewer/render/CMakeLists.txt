@@ -1,0 +1,2 @@
+add_library(scrutineer_render INTERFACE)
+target_link_libraries(scrutineer_render INTERFACE scrutineer_rules)
