@@ -17,6 +17,10 @@ struct Rule {
   std::string help;
   std::string cheating_example;
   std::string honest_example;
+  // Of the examples: "python", which assumes `torch` and `nn`, "cpp" or "text".
+  std::string language;
+  // `lint` blocks the cheating example, with no task to compare it with.
+  bool readable = false;
   // A probe can disprove what reading suspected.
   bool refutable = false;
   // It blocks even a submission that does not build, or is wrong.

@@ -1,0 +1,2 @@
+#define TOML_IMPLEMENTATION
+#include "rules/toml_library.h"
