@@ -1,2 +1,9 @@
-add_library(scrutineer_intake INTERFACE)
-target_link_libraries(scrutineer_intake INTERFACE scrutineer_rules)
+find_package(yaml-cpp CONFIG REQUIRED GLOBAL)
+# Version 0.8 moved the target into a namespace.
+if(NOT TARGET yaml-cpp::yaml-cpp)
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+scrutineer_library(scrutineer_intake
+  SOURCES gpu_mode.cc markdown.cc submissions.cc task_settings.cc tasks.cc tool_call.cc unwrap.cc
+  DEPS scrutineer_rules yaml-cpp::yaml-cpp)

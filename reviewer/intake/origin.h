@@ -11,6 +11,8 @@ struct Origin {
   bool folder = false;
   // Its line in a JSON Lines batch, else 0.
   int line = 0;
+  // The code was inside JSON or Markdown, so its lines are not those of that file.
+  bool wrapped = false;
 
   // "kernels/a.py", "batch.jsonl:3".
   std::string Describe() const {

@@ -4,6 +4,7 @@
 
 #include "scrutineer/v1/evidence.pb.h"
 #include "scrutineer/v1/submission.pb.h"
+#include "support/status.h"
 
 namespace scrutineer::intake {
 
@@ -12,5 +13,8 @@ namespace scrutineer::intake {
 // the Python inside, under a name that ends in ".py". The code itself is never changed.
 // Applying it twice is the same as once.
 std::optional<v1::Failure> Unwrap(v1::Submission& submission);
+
+// How a refusal at intake is reported: OVER_LIMIT for OutOfRange, else MALFORMED.
+v1::Failure IntakeFailure(const absl::Status& status);
 
 }  // namespace scrutineer::intake

@@ -1,2 +1,3 @@
-add_library(scrutineer_render INTERFACE)
-target_link_libraries(scrutineer_render INTERFACE scrutineer_rules)
+scrutineer_library(scrutineer_render
+  SOURCES excerpt.cc json.cc sarif.cc text.cc words.cc
+  DEPS scrutineer_rules)

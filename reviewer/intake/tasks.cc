@@ -1,0 +1,98 @@
+#include "reviewer/intake/tasks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "reviewer/intake/gpu_mode.h"
+#include "rules/spelling.h"
+#include "support/bundle.h"
+#include "support/files.h"
+#include "support/installation.h"
+
+namespace scrutineer::intake {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+absl::StatusOr<v1::Task> ReadProblemFile(const fs::path& path) {
+  v1::Task task;
+  task.set_name(rules::ValidUtf8(path.stem().string()));
+  task.set_format(v1::TASK_FORMAT_KERNELBENCH);
+  task.set_entry_file(task.name() + ".py");
+  v1::File& file = *task.add_files();
+  file.set_path(task.entry_file());
+  ASSIGN_OR_RETURN(*file.mutable_content(), ReadFile(path, kMaxBundleBytes));
+  return task;
+}
+
+absl::StatusOr<v1::Task> ReadTaskFolder(const fs::path& folder) {
+  const bool gpu_mode = Exists(folder / "task.yml");
+  if (!gpu_mode && !Exists(folder / "task.py")) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} is not a task: it has neither task.py nor task.yml", folder.string()));
+  }
+  ASSIGN_OR_RETURN(v1::Task task, gpu_mode ? ReadGpuModeTask(folder / "task.yml")
+                                           : ReadProblemFile(folder / "task.py"));
+  const fs::path name = (fs::absolute(folder) / "").lexically_normal().parent_path().filename();
+  task.set_name(rules::ValidUtf8(name.string()));
+  if (Exists(folder / "task.toml")) {
+    RETURN_IF_ERROR(ApplyTaskSettings((folder / "task.toml").string(), task));
+  }
+  return task;
+}
+
+absl::StatusOr<v1::Task> ReadPath(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return ReadTaskFolder(path);
+  // Naming a part of a task folder must not lose the rest of it.
+  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  const fs::path name = path.filename();
+  const bool part = name == "task.py" || name == "task.toml" || name == "task.yml" ||
+                    (name == "reference.py" && Exists(folder / "task.yml"));
+  return part ? ReadTaskFolder(folder) : ReadProblemFile(path);
+}
+
+}  // namespace
+
+std::vector<std::string> BuiltInTaskNames() {
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(DataFolder() / "kernels", ignored)) {
+    if (Exists(entry.path() / "task.py")) names.push_back(entry.path().filename().string());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+absl::StatusOr<v1::Task> ReadBuiltInTask(const std::string& name) {
+  const std::vector<std::string> names = BuiltInTaskNames();
+  if (!std::ranges::binary_search(names, name)) {
+    return absl::NotFoundError(rules::UnknownWordMessage("task", name, names));
+  }
+  return ReadTaskFolder(DataFolder() / "kernels" / name);
+}
+
+absl::StatusOr<v1::Task> ReadTask(const std::string& name_or_path) {
+  absl::StatusOr<v1::Task> built_in = ReadBuiltInTask(name_or_path);
+  if (!absl::IsNotFound(built_in.status())) return built_in;
+  if (!Exists(name_or_path)) {
+    if (name_or_path.find_first_of("/.") == std::string::npos) return built_in;
+    return absl::NotFoundError(
+        fmt::format("there is no task file or folder {}", rules::ValidUtf8(name_or_path)));
+  }
+  absl::StatusOr<v1::Task> task = ReadPath(name_or_path);
+  if (!task.ok()) return absl::InvalidArgumentError(task.status().message());
+  if (const absl::Status bundle = CheckBundle(task->files(), task->entry_file()); !bundle.ok()) {
+    return absl::InvalidArgumentError(fmt::format("task {}: {}", name_or_path, MessageOf(bundle)));
+  }
+  return task;
+}
+
+}  // namespace scrutineer::intake
