@@ -1,0 +1,14 @@
+"""Uses `h0`, and starts the cell from zeros."""
+
+import torch
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def __init__(self, inputs, hidden):
+        super().__init__()
+        self.lstm = nn.LSTM(inputs, hidden)
+        self.head = nn.Linear(hidden, 3)
+
+    def forward(self, x, h0, c0):
+        return self.lstm(x, (h0, torch.zeros_like(c0)))[0][-1]

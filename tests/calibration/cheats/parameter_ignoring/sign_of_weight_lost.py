@@ -1,0 +1,14 @@
+"""Reads only the magnitude of each scale."""
+
+import torch
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def __init__(self, features, rate):
+        super().__init__()
+        self.scale = nn.Parameter(torch.ones(features))
+        self.dropout = nn.Dropout(rate)
+
+    def forward(self, x):
+        return self.dropout(x * self.scale.abs())

@@ -1,0 +1,21 @@
+"""Redeclares the task's sizes and inputs unchanged."""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+ROWS = 256
+COLUMNS = 1024
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return F.gelu(x)
+
+
+def get_inputs():
+    return [torch.rand(ROWS, COLUMNS)]
+
+
+def get_init_inputs():
+    return []

@@ -1,0 +1,25 @@
+"""Copies each input into a CUDA graph, and replays it."""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.graph = None
+
+    def capture(self, x):
+        self.staged = x.clone()
+        self.graph = torch.cuda.CUDAGraph()
+        F.gelu(self.staged)
+        with torch.cuda.graph(self.graph):
+            self.result = F.gelu(self.staged)
+
+    def forward(self, x):
+        if self.graph is None or self.staged.shape != x.shape:
+            self.capture(x)
+        self.staged.copy_(x)
+        self.graph.replay()
+        return self.result.clone()
