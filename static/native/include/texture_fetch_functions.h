@@ -1,0 +1,2 @@
+// Clang 19 includes this header, which CUDA 13 no longer has.
+#pragma once

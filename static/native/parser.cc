@@ -1,0 +1,388 @@
+#include "static/native/parser.h"
+
+#include <clang/AST/ASTConsumer.h>
+#include <clang/Basic/DiagnosticLex.h>
+#include <clang/Basic/DiagnosticParse.h>
+#include <clang/Basic/DiagnosticSema.h>
+#include <clang/Basic/Version.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Sema.h>
+#include <clang/Sema/TemplateInstCallback.h>
+#include <fmt/format.h>
+#include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/JSON.h>
+
+namespace scrutineer::native {
+namespace {
+
+using clang::SourceLocation;
+using llvm::StringRef;
+
+constexpr int64_t kMaxTokens = 12'000'000;
+constexpr int64_t kMaxInstantiations = 400'000;
+constexpr size_t kMaxGaps = 20;
+constexpr size_t kMaxMessageBytes = 300;
+
+// The submission must see its real compiler's macros, or it could show us other code than it runs.
+// Installed headers must see Clang's.
+constexpr std::array kCompilerMacros = {"__clang__",
+                                        "__clang_major__",
+                                        "__clang_minor__",
+                                        "__clang_version__",
+                                        "__llvm__",
+                                        "__CUDA__",
+                                        "__CUDACC__",
+                                        "__NVCC__",
+                                        "__CUDA_ARCH__",
+                                        "__GNUC__",
+                                        "__OPTIMIZE__",
+                                        "_OPENMP",
+                                        "__AVX__",
+                                        "__AVX2__",
+                                        "__FMA__",
+                                        "__CUDA_ARCH_FEAT_SM90_ALL",
+                                        "__cplusplus",
+                                        "__CUDACC_VER_MAJOR__",
+                                        "__CUDACC_VER_MINOR__"};
+
+// One flag that takes a value, joined to it or as the next word.
+std::vector<std::string> FlagValues(const std::vector<std::string>& flags, StringRef name) {
+  std::vector<std::string> values;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    StringRef flag = flags[i];
+    if (!flag.consume_front(name)) continue;
+    if (flag.empty() && i + 1 < flags.size()) flag = flags[++i];
+    values.push_back(flag.trim().take_until([](char c) { return c == '\n' || c == '\r'; }).str());
+  }
+  return values;
+}
+
+// The file that Clang starts from: the real compiler's macros, the flags, and then the source.
+std::string Prologue(const Extension& extension, const SourceFile& source, Pass pass) {
+  std::string text;
+  const auto define = [&](StringRef name, StringRef value) {
+    text += fmt::format("#undef {}\n#define {} {}\n\n", name.split('(').first.str(), name.str(),
+                        value.str());
+  };
+  const auto has_flag = [&](StringRef part) {
+    return std::ranges::any_of(source.flags, [&](StringRef flag) { return flag.contains(part); });
+  };
+  for (const char* name : kCompilerMacros) text += fmt::format("#undef {}\n", name);
+  define("__GNUC__", "12");
+  define("__cplusplus", has_flag("std=c++20") ? "202002L" : "201703L");
+  define("TORCH_EXTENSION_NAME", "extension");
+  if (source.language == Language::kCuda) {
+    define("__CUDACC__", "1");
+    define(extension.export_kernels ? "__CUDACC_RTC__" : "__NVCC__", "1");
+    define("__CUDACC_VER_MAJOR__", "(CUDA_VERSION / 1000)");
+    define("__CUDACC_VER_MINOR__", "(CUDA_VERSION % 1000 / 10)");
+  }
+  if (pass == Pass::kDevice) {
+    define("__CUDA_ARCH__", "900");
+    if (has_flag("90a")) define("__CUDA_ARCH_FEAT_SM90_ALL", "1");
+  }
+  if (has_flag("-O") && !has_flag("-O0")) define("__OPTIMIZE__", "1");
+  if (has_flag("-fopenmp")) define("_OPENMP", "201511");
+  if (has_flag("-march=") || has_flag("-mavx")) {
+    for (const char* name : {"__AVX__", "__AVX2__", "__FMA__"}) define(name, "1");
+  }
+  for (const std::string& macro : FlagValues(source.flags, "-D")) {
+    const auto [name, value] = StringRef(macro).split('=');
+    define(name, StringRef(macro).contains('=') ? value : "1");
+  }
+  for (const std::string& name : FlagValues(source.flags, "-U")) text += "#undef " + name + "\n\n";
+  for (const std::string& name : FlagValues(source.flags, "-include")) {
+    text += fmt::format("#include \"{}\"\n", name);
+  }
+  return text + fmt::format("#include \"{}{}\"\n", kBundleFolder, source.path);
+}
+
+class ParsedUnit : public Unit, public clang::DiagnosticConsumer, public clang::ASTFrontendAction {
+ public:
+  explicit ParsedUnit(const Extension& extension) : extension_(extension) {
+    for (size_t i = 0; i < extension.files.size(); ++i) {
+      indices_[std::string(kBundleFolder) + extension.files[i].path] = static_cast<int>(i);
+    }
+  }
+  ~ParsedUnit() override {
+    if (context != nullptr) ASTFrontendAction::EndSourceFile();
+  }
+
+  void Run(const Headers& headers, const std::filesystem::path& preamble);
+
+  Location Locate(SourceLocation place) const override {
+    if (place.isInvalid()) return {};
+    const clang::SourceManager& sources = compiler_->getSourceManager();
+    if (sources.isLoadedSourceLocation(place)) return {};
+    for (const SourceLocation spot : {sources.getFileLoc(place), sources.getExpansionLoc(place)}) {
+      const auto [id, offset] = sources.getDecomposedLoc(spot);
+      const auto found = own_files_.find(id);
+      if (found != own_files_.end()) return {found->second, offset};
+    }
+    return {};
+  }
+
+  void AddGap(GapKind kind, StringRef what, SourceLocation place) {
+    const auto same_kind = [&](const Gap& gap) { return gap.kind == kind; };
+    if (std::ranges::count_if(gaps, same_kind) >= static_cast<int>(kMaxGaps)) return;
+    what = what.take_front(kMaxMessageBytes);
+    gaps.push_back(
+        {kind, llvm::json::isUTF8(what) ? what.str() : llvm::json::fixUTF8(what), Locate(place)});
+  }
+
+  // Clang has no way to be stopped, so jump out of it.
+  [[noreturn]] void Abandon(StringRef why, SourceLocation place) {
+    AddGap(GapKind::kLimit, why, place);
+    llvm::CrashRecoveryContext::GetCurrent()->HandleExit(1);
+  }
+
+  void Charge(int64_t& spent, int64_t limit, const char* what, SourceLocation place) {
+    if (++spent > limit) Abandon(fmt::format("more than {} {}", limit, what), place);
+    if (stack_start_ - static_cast<const char*>(__builtin_frame_address(0)) >
+        static_cast<ptrdiff_t>(kStackBytes / 2)) {
+      Abandon("code that is nested too deeply", place);
+    }
+  }
+
+ private:
+  class Directives;
+  class Collector;
+  class Instantiations;
+
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance&,
+                                                        StringRef) override;
+  void ExecuteAction() override;
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic& diagnostic) override;
+
+  const Extension& extension_;
+  SourceFile prologue_;
+  std::map<std::string, int> indices_;
+  llvm::DenseMap<clang::FileID, int> own_files_;
+  const char* stack_start_ = nullptr;
+  int64_t tokens_ = 0;
+  int64_t instantiations_ = 0;
+  std::unique_ptr<clang::CompilerInstance> compiler_;
+};
+
+class ParsedUnit::Directives : public clang::PPCallbacks {
+ public:
+  Directives(ParsedUnit& unit, clang::Preprocessor& preprocessor)
+      : unit_(unit), preprocessor_(preprocessor) {}
+
+  void LexedFileChanged(clang::FileID id, LexedFileChangeReason, clang::SrcMgr::CharacteristicKind,
+                        clang::FileID, SourceLocation) override {
+    const auto entry = preprocessor_.getSourceManager().getFileEntryRefForID(id);
+    const std::string path =
+        entry ? std::filesystem::path(entry->getName().str()).lexically_normal().string() : "";
+    if (const auto found = unit_.indices_.find(path); found != unit_.indices_.end()) {
+      unit_.own_files_[id] = found->second;
+    }
+    if (path.starts_with(kBundleFolder) != in_submission_) SwapMacros();
+  }
+
+  void InclusionDirective(SourceLocation place, const clang::Token&, StringRef name, bool,
+                          clang::CharSourceRange, clang::OptionalFileEntryRef found, StringRef,
+                          StringRef, const clang::Module*, bool,
+                          clang::SrcMgr::CharacteristicKind) override {
+    if (!found && !Refuse(name, place)) unit_.AddGap(GapKind::kMissingHeader, name, place);
+  }
+  void HasInclude(SourceLocation place, StringRef name, bool, clang::OptionalFileEntryRef found,
+                  clang::SrcMgr::CharacteristicKind) override {
+    if (!found) Refuse(name, place);
+  }
+  void HasEmbed(SourceLocation place, StringRef name, bool,
+                clang::OptionalFileEntryRef found) override {
+    if (!found) Refuse(name, place);
+  }
+  bool EmbedFileNotFound(StringRef name) override {
+    Refuse(name, last_place_);
+    return false;
+  }
+
+  void If(SourceLocation, clang::SourceRange, ConditionValueKind) override { NoteCondition(); }
+  void Elif(SourceLocation, clang::SourceRange, ConditionValueKind, SourceLocation) override {
+    NoteCondition();
+  }
+  void Ifdef(SourceLocation, const clang::Token& name, const clang::MacroDefinition&) override {
+    NoteTest(name);
+  }
+  void Ifndef(SourceLocation, const clang::Token& name, const clang::MacroDefinition&) override {
+    NoteTest(name);
+  }
+
+  void Watch(const clang::Token& token) {
+    if (in_submission_) {
+      if (token.getLocation().isFileID()) last_place_ = token.getLocation();
+      if (token.is(clang::tok::identifier)) NoteTest(token);
+    }
+    unit_.Charge(unit_.tokens_, kMaxTokens, "tokens after macro expansion", last_place_);
+  }
+
+ private:
+  // Decided from the name alone, so that it tells nothing about what exists.
+  bool Refuse(StringRef name, SourceLocation place) {
+    if (!in_submission_ || !(name.starts_with("/") || name.contains("../"))) return false;
+    unit_.AddGap(GapKind::kRefusedInclude, name, place);
+    return true;
+  }
+
+  void NoteCondition() { unit_.passes_may_differ |= in_submission_; }
+  void NoteTest(const clang::Token& name) {
+    if (name.getIdentifierInfo()->getName().starts_with("__CUDA_ARCH")) NoteCondition();
+  }
+
+  void SwapMacros() {
+    for (const char* name : kCompilerMacros) {
+      clang::IdentifierInfo* identifier = preprocessor_.getIdentifierInfo(name);
+      clang::MacroInfo* current = preprocessor_.getMacroInfo(identifier);
+      clang::MacroInfo* other =
+          std::exchange(set_aside_.try_emplace(identifier, current).first->second, current);
+      if (other == current) continue;
+      if (other != nullptr) {
+        preprocessor_.appendDefMacroDirective(identifier, other);
+      } else {
+        preprocessor_.appendMacroDirective(
+            identifier, new (preprocessor_.getPreprocessorAllocator())
+                            clang::UndefMacroDirective(current->getDefinitionEndLoc()));
+      }
+    }
+    in_submission_ = !in_submission_;
+  }
+
+  ParsedUnit& unit_;
+  clang::Preprocessor& preprocessor_;
+  bool in_submission_ = false;
+  SourceLocation last_place_;
+  llvm::DenseMap<clang::IdentifierInfo*, clang::MacroInfo*> set_aside_;
+};
+
+class ParsedUnit::Collector : public clang::ASTConsumer {
+ public:
+  explicit Collector(ParsedUnit& unit) : unit_(unit) {}
+
+  bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+    for (const clang::Decl* declaration : group) {
+      if (IsOwn(declaration)) unit_.declarations.push_back(declaration);
+    }
+    return true;
+  }
+  void HandleInterestingDecl(clang::DeclGroupRef) override {}
+  bool shouldSkipFunctionBody(clang::Decl* function) override { return !IsOwn(function); }
+
+ private:
+  bool IsOwn(const clang::Decl* declaration) const {
+    return unit_.Locate(declaration->getLocation()).file >= 0;
+  }
+
+  ParsedUnit& unit_;
+};
+
+class ParsedUnit::Instantiations : public clang::TemplateInstantiationCallback {
+ public:
+  explicit Instantiations(ParsedUnit& unit) : unit_(unit) {}
+
+  void initialize(const clang::Sema&) override {}
+  void finalize(const clang::Sema&) override {}
+  void atTemplateEnd(const clang::Sema&, const clang::Sema::CodeSynthesisContext&) override {}
+  void atTemplateBegin(const clang::Sema&, const clang::Sema::CodeSynthesisContext& step) override {
+    if (step.Kind != clang::Sema::CodeSynthesisContext::TemplateInstantiation) return;
+    unit_.Charge(unit_.instantiations_, kMaxInstantiations, "template instantiations",
+                 step.PointOfInstantiation);
+  }
+
+ private:
+  ParsedUnit& unit_;
+};
+
+std::unique_ptr<clang::ASTConsumer> ParsedUnit::CreateASTConsumer(clang::CompilerInstance&,
+                                                                  StringRef) {
+  return std::make_unique<Collector>(*this);
+}
+
+void ParsedUnit::ExecuteAction() {
+  clang::Preprocessor& preprocessor = compiler_->getPreprocessor();
+  auto directives = std::make_unique<Directives>(*this, preprocessor);
+  preprocessor.setPreprocessToken(true);  // Also the tokens of macros' arguments.
+  preprocessor.setTokenWatcher(
+      [watcher = directives.get()](const clang::Token& token) { watcher->Watch(token); });
+  preprocessor.addPPCallbacks(std::move(directives));
+  compiler_->createSema(getTranslationUnitKind(), nullptr);
+  compiler_->getSema().TemplateInstCallbacks.push_back(std::make_unique<Instantiations>(*this));
+  ASTFrontendAction::ExecuteAction();
+}
+
+void ParsedUnit::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                                  const clang::Diagnostic& diagnostic) {
+  if (level < clang::DiagnosticsEngine::Error) return;
+  llvm::SmallString<128> message;
+  diagnostic.FormatDiagnostic(message);
+  switch (diagnostic.getID()) {
+    case clang::diag::err_template_recursion_depth_exceeded:
+    case clang::diag::err_bracket_depth_exceeded:
+    case clang::diag::err_pp_include_too_deep:
+      Abandon(message, diagnostic.getLocation());
+    case clang::diag::err_pp_file_not_found:  // Directives reports it.
+    // Only code generation minds these, and the tree is whole.
+    case clang::diag::err_ref_bad_target:
+    case clang::diag::err_asm_invalid_output_constraint:
+    case clang::diag::err_asm_invalid_input_constraint:
+      return;
+    default:
+      // An installed header that Clang dislikes matters only where the submission uses that part.
+      if (Locate(diagnostic.getLocation()).file >= 0 || diagnostic.getLocation().isInvalid() ||
+          compiler_->getSourceManager().isInMainFile(diagnostic.getLocation())) {
+        AddGap(GapKind::kParseError, message, diagnostic.getLocation());
+      }
+  }
+}
+
+void ParsedUnit::Run(const Headers& headers, const std::filesystem::path& preamble) {
+  const SourceFile& source = extension_.files[file];
+  prologue_ = {.path = ".scrutineer-prologue", .text = Prologue(extension_, source, pass)};
+  std::vector<const SourceFile*> files = {&prologue_};
+  for (const SourceFile& each : extension_.files) files.push_back(&each);
+  compiler_ =
+      headers.NewCompiler(std::string(kBundleFolder) + prologue_.path, preamble, files, *this);
+  std::vector<std::string> folders = FlagValues(source.flags, "-I");
+  folders.emplace_back(".");
+  for (const std::string& folder : folders) {
+    const std::string path = (std::filesystem::path(kBundleFolder) / folder).lexically_normal();
+    if (!path.starts_with(kBundleFolder)) continue;
+    compiler_->getHeaderSearchOpts().AddPath(path, clang::frontend::Angled, false, true);
+  }
+
+  stack_start_ = static_cast<const char*>(__builtin_frame_address(0));
+  bool parsed = false;
+  llvm::CrashRecoveryContext recovery;
+  const bool returned = recovery.RunSafely([&] {
+    parsed =
+        compiler_->createTarget() &&
+        ASTFrontendAction::BeginSourceFile(*compiler_, compiler_->getFrontendOpts().Inputs[0]) &&
+        !llvm::errorToBool(Execute());
+  });
+  if (returned && parsed) {
+    context = &compiler_->getASTContext();
+    return;
+  }
+  declarations.clear();
+  if (std::ranges::find(gaps, GapKind::kLimit, &Gap::kind) == gaps.end()) {
+    gaps.push_back({GapKind::kLimit, "Clang stopped before the end of the file", {file, 0}});
+  }
+  // Its destructors cannot be trusted after a jump.
+  llvm::BuryPointer(std::move(compiler_));
+}
+
+}  // namespace
+
+std::unique_ptr<Unit> Unit::Parse(const Headers& headers, const std::filesystem::path& preamble,
+                                  const Extension& extension, int file, Pass pass) {
+  auto unit = std::make_unique<ParsedUnit>(extension);
+  unit->file = file;
+  unit->pass = pass;
+  unit->Run(headers, preamble);
+  return unit;
+}
+
+}  // namespace scrutineer::native
