@@ -1,0 +1,1 @@
+scrutineer_test(render_test SOURCES render_test.cc DEPS scrutineer_render)
