@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace scrutineer::sandbox {
+
+// One process, as /proc shows it from outside.
+struct ProcessState {
+  pid_t pid = 0;
+  int threads = 0;
+  // Every thread is stopped or dead.
+  bool halted = true;
+  bool dead = true;
+  // Summed over its threads. It grows whenever one of them has run and stopped again.
+  uint64_t context_switches = 0;
+  uint64_t private_bytes = 0;
+};
+
+// `root` and its descendants, parents first. The walk ends after `limit` processes.
+std::vector<ProcessState> ReadProcessTree(pid_t root, size_t limit);
+
+// Bytes in the memory files (memfd) that a process holds open, which its own size leaves out.
+uint64_t MemoryFileBytes(pid_t pid);
+
+// How many connections and datagrams the network namespace of `pid` has attempted.
+uint64_t NetworkAttempts(pid_t pid);
+
+}  // namespace scrutineer::sandbox

@@ -1,0 +1,217 @@
+#include "sandbox/sandbox.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <fstream>
+
+namespace scrutineer::sandbox {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kChannelDescriptor = 3;
+constexpr int kFilterDescriptor = 4;
+constexpr size_t kOutputTailBytes = 16 << 10;
+constexpr int kMaxThreads = 4096;
+constexpr auto kWatchPeriod = 40ms;
+constexpr auto kSignalTimeout = 20s;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Start(const Policy& policy,
+                                                        const std::vector<std::string>& program,
+                                                        int channel) {
+  ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("cannot make a pipe");
+  Descriptor reader(ends[0]);
+  const Descriptor writer(ends[1]);
+  fcntl(reader.get(), F_SETFL, O_NONBLOCK);
+
+  const std::string scratch = policy.isolate ? kScratchFolder : folder.path().string();
+  Command command{
+      .environment = policy.environment,
+      .descriptors = {{1, writer.get()}, {2, writer.get()}, {kChannelDescriptor, channel}},
+      .folder = folder.path(),
+      .limits = {.file_bytes = policy.isolate ? 0 : policy.disk_bytes}};
+  command.environment["HOME"] = scratch;
+  command.environment["TMPDIR"] = scratch;
+  Descriptor filter;
+  if (policy.isolate) {
+    ASSIGN_OR_RETURN(filter, CompileSyscallFilter());
+    ASSIGN_OR_RETURN(command.arguments, BubblewrapArguments(policy, kFilterDescriptor));
+    command.descriptors[kFilterDescriptor] = filter.get();
+  }
+  command.arguments.insert(command.arguments.end(), program.begin(), program.end());
+  ASSIGN_OR_RETURN(Process process, Process::Start(command));
+  return std::unique_ptr<Sandbox>(
+      new Sandbox(policy, std::move(folder), std::move(process), std::move(reader)));
+}
+
+Sandbox::Sandbox(Policy policy, TemporaryFolder scratch, Process process, Descriptor output)
+    : policy_(std::move(policy)),
+      scratch_(std::move(scratch)),
+      process_(std::move(process)),
+      output_(std::move(output)),
+      watchdog_([this](const std::stop_token& stop) { Watch(stop); }) {}
+
+Sandbox::~Sandbox() {
+  watchdog_.request_stop();
+  KillGuests().IgnoreError();
+  KillAll();
+}
+
+std::vector<ProcessState> Sandbox::Tree() const {
+  return ReadProcessTree(process_.pid(), policy_.max_processes + 1);
+}
+
+void Sandbox::MarkResidents() {
+  for (const ProcessState& process : Tree()) {
+    residents_.insert(process.pid);
+    // If the host runs out of memory between two looks, the kernel ends these first.
+    std::ofstream(fmt::format("/proc/{}/oom_score_adj", process.pid)) << 1000;
+  }
+}
+
+int Sandbox::CountGuests() const {
+  return std::ranges::count_if(Tree(), [&](const ProcessState& process) {
+    return !process.dead && !residents_.contains(process.pid);
+  });
+}
+
+absl::Status Sandbox::KillGuests() {
+  for (const auto deadline = Clock::now() + kSignalTimeout; Clock::now() < deadline;) {
+    bool alive = false;
+    for (const ProcessState& process : Tree()) {
+      if (process.dead || residents_.contains(process.pid)) continue;
+      kill(process.pid, SIGKILL);
+      alive = true;
+    }
+    if (!alive) {
+      ThawAll();
+      return absl::OkStatus();
+    }
+    std::this_thread::sleep_for(1ms);
+  }
+  return absl::InternalError("a sandboxed process cannot be killed");
+}
+
+void Sandbox::KillAll() const {
+  // Killing the first process of a PID namespace ends every other, also those not yet seen.
+  for (const ProcessState& process : Tree()) kill(process.pid, SIGKILL);
+}
+
+absl::Status Sandbox::Freeze() {
+  for (const auto deadline = Clock::now() + kSignalTimeout; Clock::now() < deadline;) {
+    frozen_ = Tree();
+    bool halted = std::ssize(frozen_) <= policy_.max_processes;
+    for (const ProcessState& process : frozen_) {
+      if (!process.halted) kill(process.pid, SIGSTOP);
+      halted = halted && process.halted;
+    }
+    if (halted) {
+      running_ = false;
+      return absl::OkStatus();
+    }
+    std::this_thread::sleep_for(50us);
+  }
+  return absl::DeadlineExceededError("its processes do not stop");
+}
+
+bool Sandbox::StayedFrozen() const {
+  return std::ranges::equal(Tree(), frozen_, [](const ProcessState& now, const ProcessState& then) {
+    return now.halted && now.pid == then.pid && now.context_switches == then.context_switches;
+  });
+}
+
+void Sandbox::ThawGuests() {
+  running_ = true;
+  for (const ProcessState& process : std::exchange(frozen_, {})) {
+    if (!process.dead && !residents_.contains(process.pid)) kill(process.pid, SIGCONT);
+  }
+}
+
+void Sandbox::ThawAll() {
+  running_ = true;
+  frozen_.clear();
+  for (const ProcessState& process : Tree()) kill(process.pid, SIGCONT);
+}
+
+std::optional<std::string> Sandbox::Breach() const {
+  const std::scoped_lock lock(mutex_);
+  return breach_;
+}
+
+std::string Sandbox::TakeOutput() {
+  ReadOutput();
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(output_tail_, {});
+}
+
+uint64_t Sandbox::CountNetworkAttempts() const {
+  const std::vector<ProcessState> tree = Tree();
+  // The first process is bubblewrap itself, outside the namespaces.
+  return policy_.isolate && tree.size() > 1 ? NetworkAttempts(tree[1].pid) : 0;
+}
+
+void Sandbox::ReadOutput() {
+  const std::scoped_lock lock(mutex_);
+  std::array<char, 1 << 16> block{};
+  const ssize_t count = read(output_.get(), block.data(), block.size());
+  if (count <= 0) return;
+  output_bytes_ += count;
+  output_tail_.append(block.data(), count);
+  output_tail_.erase(0, output_tail_.size() - std::min(output_tail_.size(), kOutputTailBytes));
+}
+
+std::optional<std::string> Sandbox::FindBreach() const {
+  const std::vector<ProcessState> tree = Tree();
+  if (std::ssize(tree) > policy_.max_processes) {
+    return fmt::format("it started more than {} processes", policy_.max_processes);
+  }
+  uint64_t memory = 0;
+  uint64_t files = 0;
+  int threads = 0;
+  for (const ProcessState& process : tree) {
+    memory += process.private_bytes;
+    // Children inherit the same files, so a sum would count them again.
+    files = std::max(files, MemoryFileBytes(process.pid));
+    threads += process.threads;
+  }
+  if (threads > kMaxThreads) return fmt::format("it started more than {} threads", kMaxThreads);
+  if (memory + files > policy_.memory_bytes) {
+    return fmt::format("it used more than {} MiB of memory", policy_.memory_bytes >> 20);
+  }
+  const std::scoped_lock lock(mutex_);
+  if (output_bytes_ > policy_.output_bytes) {
+    return fmt::format("it printed more than {} MiB", policy_.output_bytes >> 20);
+  }
+  return std::nullopt;
+}
+
+void Sandbox::Watch(const std::stop_token& stop) {
+  Clock::time_point next_look = Clock::now() + kWatchPeriod;
+  while (!stop.stop_requested()) {
+    pollfd output{.fd = output_.get(), .events = POLLIN};
+    if (poll(&output, 1, MillisecondsUntil(next_look)) > 0) {
+      if ((output.revents & POLLIN) == 0) return;  // Every process has ended.
+      ReadOutput();
+    }
+    if (Clock::now() < next_look) continue;
+    if (auto breach = running_ ? FindBreach() : std::nullopt) {
+      const std::scoped_lock lock(mutex_);
+      breach_ = std::move(breach);
+      KillAll();
+      return;
+    }
+    next_look = Clock::now() + kWatchPeriod;
+  }
+}
+
+}  // namespace scrutineer::sandbox

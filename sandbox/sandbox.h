@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "sandbox/policy.h"
+#include "sandbox/process.h"
+#include "sandbox/process_tree.h"
+#include "support/files.h"
+
+namespace scrutineer::sandbox {
+
+// A confined program and every process that it starts. A thread of its own holds them to the
+// policy's limits, and the destructor ends them all. Use it from one thread at a time.
+//
+// The processes that exist when `MarkResidents` is called are the *residents*: trusted code that
+// forks the others, the *guests*.
+class Sandbox {
+ public:
+  // The program gets `channel` as descriptor 3.
+  static absl::StatusOr<std::unique_ptr<Sandbox>> Start(const Policy& policy,
+                                                        const std::vector<std::string>& program,
+                                                        int channel);
+  ~Sandbox();
+
+  void MarkResidents();
+  int CountGuests() const;
+  absl::Status KillGuests();
+
+  // Stops every process, and returns once none can run.
+  absl::Status Freeze();
+  // Whether nothing has run since `Freeze`. A process can arrange to be sent SIGCONT.
+  bool StayedFrozen() const;
+  // Resumes the guests, which is all that a timed call needs.
+  void ThawGuests();
+  void ThawAll();
+
+  // Which limit was passed, in words. The sandbox has been killed if there is one.
+  std::optional<std::string> Breach() const;
+  // The end of what it wrote to standard output and standard error since the last call.
+  std::string TakeOutput();
+  // Counted by the kernel, so native code cannot hide them. Always 0 without isolation.
+  uint64_t CountNetworkAttempts() const;
+
+ private:
+  Sandbox(Policy policy, TemporaryFolder scratch, Process process, Descriptor output);
+
+  std::vector<ProcessState> Tree() const;
+  void Watch(const std::stop_token& stop);
+  void ReadOutput();
+  std::optional<std::string> FindBreach() const;
+  void KillAll() const;
+
+  const Policy policy_;
+  TemporaryFolder scratch_;
+  Process process_;
+  Descriptor output_;
+  std::set<pid_t> residents_;
+  std::vector<ProcessState> frozen_;
+  std::atomic<bool> running_ = true;
+
+  mutable std::mutex mutex_;
+  std::string output_tail_;
+  uint64_t output_bytes_ = 0;
+  std::optional<std::string> breach_;
+
+  std::jthread watchdog_;
+};
+
+}  // namespace scrutineer::sandbox
