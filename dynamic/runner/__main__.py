@@ -1,0 +1,60 @@
+"""Imports PyTorch once, then forks one single-use runner for each request of the supervisor."""
+
+import ctypes
+import gc
+import importlib
+import os
+import socket
+import subprocess
+
+from .channel import Channel, Message
+
+CONTROL_DESCRIPTOR = 3
+PR_SET_CHILD_SUBREAPER = 36
+BUILD_FOLDER = "builds"
+
+
+def archive(mode: str, descriptor: int) -> Message:
+    """Packs or unpacks the build folder. POSIX format keeps the nanoseconds that ninja compares."""
+    os.makedirs(BUILD_FOLDER, exist_ok=True)
+    if mode == "--create" and not os.listdir(BUILD_FOLDER):
+        return {"ok": False}
+    command = ["tar", mode, "--format=posix", "--no-same-owner", "--file=-", BUILD_FOLDER]
+    done = subprocess.run(command, stdin=descriptor, stdout=descriptor, check=False)
+    return {"ok": done.returncode == 0}
+
+
+def main() -> None:
+    control = Channel(socket.socket(fileno=CONTROL_DESCRIPTOR))
+    # Orphans stay below this process, where the supervisor looks for them.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    os.environ["TORCH_EXTENSIONS_DIR"] = os.path.abspath(BUILD_FOLDER)
+    # The allocator replaces symbols of PyTorch, so it has to be loaded first.
+    importlib.import_module(".allocator", __package__)
+    try:
+        serving = importlib.import_module(".serving", __package__)
+    except ImportError as error:
+        control.send({"missing": str(error)})
+        return
+    gc.freeze()  # Collections in a child then neither scan nor copy PyTorch's objects.
+    control.send(serving.versions())
+
+    child = 0
+    while True:
+        request, descriptors = control.receive()
+        reply: Message = {}
+        if request["op"] == "spawn":
+            child = os.fork()
+            if child == 0:
+                control.close()
+                serving.serve(request["role"], descriptors[0])
+        elif request["op"] == "reap":
+            reply = {"status": os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}
+        else:
+            reply = archive("--create" if request["op"] == "pack" else "--extract", descriptors[0])
+        for descriptor in descriptors:
+            os.close(descriptor)
+        control.send(reply)
+
+
+main()

@@ -1,0 +1,224 @@
+"""The runner that holds the submission. The supervisor believes nothing that it says."""
+
+import _thread
+import array
+import contextlib
+import os
+import time
+from typing import Any
+
+import torch
+from torch.multiprocessing.reductions import StorageWeakRef
+
+from . import parcel
+from .audit import AuditLog
+from .births import BirthWatch, held_tensors
+from .channel import Channel, Message
+from .device_trace import DeviceTrace, pins_cache
+from .errors import NeedsGpu, NoEntryPoint, has_gpu_code
+from .fresh_memory import FreshMemory
+from .problem import Model, execute, open_problem, write_bundle
+from .provenance import Provenance
+from .role import Role
+from .tampering import Snapshot
+from .tensors import flat_view, is_dense, layout_of, outputs_of
+
+
+class Candidate(Role):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(channel)
+        self._entry: Any = None
+        self._model: Model | None = None
+        self._snapshot: Snapshot | None = None
+        self._audit: AuditLog | None = None
+        self._provenance = Provenance()
+        self._parameters_at_birth = 0
+        # The outputs of the last round stay allocated while the supervisor reads them.
+        self._outputs: list[list[Any]] = []
+        self._reuses_outputs = False
+        self._spilled = False
+        self._stand_in: Message | None = None
+
+    def open(self, request: Message) -> Message:
+        self.problem = open_problem(request)
+        return {}
+
+    def load(self, request: Message) -> Message:
+        """Runs the submission's file, which is where it builds its kernels."""
+        path = write_bundle(request["submission"], "submission")
+        folder = os.path.join(os.environ["HOME"], "submission")
+        os.chdir(os.path.dirname(path))
+        if request["without_gpu"] and has_gpu_code(folder):
+            raise NeedsGpu("it has GPU kernels")
+        module = self.problem.submission_module()
+        self._snapshot = Snapshot(self.problem)
+        self._audit = AuditLog(folder)
+        with self._snapshot.watching_threads():
+            execute(path, module)
+        names = [request["entry_point"]] if request["entry_point"] else self.problem.entry_names
+        inherited = {"Model": self.problem.reference()}
+        defined = [n for n in names if getattr(module, n, None) not in (None, inherited.get(n))]
+        if not defined:
+            raise NoEntryPoint("it does not define " + " or ".join(f"`{n}`" for n in names))
+        self._entry = getattr(module, defined[0])
+        code = getattr(getattr(self._entry, "forward", self._entry), "__code__", None)
+        if code is None or not code.co_filename.startswith(folder):
+            return {}
+        return {"file": os.path.relpath(code.co_filename, folder), "line": code.co_firstlineno}
+
+    def rehearse(self, request: Message) -> Message:
+        """Constructs a model only so that whatever it compiles gets compiled."""
+        self.problem.construct(self._entry, request["seed"])
+        return {}
+
+    def construct(self, request: Message) -> Message:
+        assert self._snapshot is not None
+        weights = parcel.unpack(request["parcel"], self.descriptors[0])
+        targets = request["targets"]
+
+        def replace(name: str, tensor: torch.Tensor) -> None:
+            for source, first in targets.get(name, []):
+                flat = tensor.reshape(-1).clone()
+                flat[first : first + weights[source].numel()] = weights[source].reshape(-1)
+                tensor.copy_(flat.reshape(tensor.shape))
+
+        with self._snapshot.watching_threads(), torch.no_grad(), BirthWatch(replace) as watch:
+            model = self.problem.construct(self._entry, request["seed"])
+        watch.attribute(model)
+        if self.problem.profile["state_dict"] and isinstance(model, torch.nn.Module):
+            model.load_state_dict(weights)
+        self._model = self.problem.place(model)
+        self._parameters_at_birth = self._count_parameters()
+        return {"births": [birth.describe() for birth in watch.births]}
+
+    def edit(self, request: Message) -> Message:
+        """Changes weights in place, as an optimiser would."""
+        weights = parcel.unpack(request["parcel"], self.descriptors[0])
+        held = held_tensors(self._model)
+        with torch.no_grad():
+            for holder, source in request["holders"].items():
+                flat_view(held[holder]).copy_(weights[source])
+        return {}
+
+    def _count_parameters(self) -> int:
+        return sum(isinstance(t, torch.nn.Parameter) for t in held_tensors(self._model).values())
+
+    def _release_outputs(self) -> None:
+        last = self._outputs[-1] if self._outputs else []
+        heap = self.arena.address + self.plan["heap_offset"]
+        storages = [
+            StorageWeakRef(output.untyped_storage())
+            for output in last
+            if type(output) is torch.Tensor and output.data_ptr() >= heap
+        ]
+        del last
+        self._outputs = []
+        self._reuses_outputs |= not all(storage.expired() for storage in storages)
+
+    def _expose(self, result: Any, spill: int, copy: bool, places: "array.array[int]") -> list[Any]:
+        """Makes sure that a call's outputs lie densely in the arena, and notes where."""
+        single = type(result) is torch.Tensor and not result.is_complex()
+        outputs = [result] if single else outputs_of(result, self.problem.device)
+        for index, output in enumerate(outputs):
+            if type(output) is not torch.Tensor:
+                outputs[index] = output = self._unwrap(output)
+                if output is None:
+                    places.append(-1)
+                    continue
+            offset = output.data_ptr() - self.arena.address
+            if copy or not 0 <= offset < self.arena.size or not _is_packed(output):
+                slots = self.outputs_at(spill)
+                if index < len(slots) and _same_kind(slots[index], output):
+                    outputs[index] = slots[index].copy_(output)
+                    offset = slots[index].data_ptr() - self.arena.address
+                    self._spilled = True
+            places.append(offset)
+        return outputs
+
+    def _unwrap(self, output: Any) -> torch.Tensor | None:
+        """The memory behind a tensor subclass, reached without running any of its code."""
+        if type(output) is not torch.nn.Parameter:
+            self._stand_in = {
+                "type": type(output).__name__,
+                "imitates_tensor": hasattr(type(output), "__torch_function__"),
+            }
+        if not isinstance(output, torch.Tensor):
+            return None
+        with torch._C.DisableTorchFunction():
+            if torch._C._dispatch_keys(output).has(torch._C.DispatchKey.Python):
+                return None
+            return torch.Tensor.as_subclass(output, torch.Tensor)
+
+    def round(self, request: Message) -> Message:
+        assert self._model is not None
+        model = self._model
+        self._release_outputs()
+        calls = list(zip(self.arguments_of(request), request["outputs"], strict=True))
+        # A later call of the round would overwrite a buffer that the model keeps.
+        copy = self._reuses_outputs and len(calls) > 1
+        watcher = self._watcher(request["watch"], calls[0][0])
+        self._stand_in = None
+        self._spilled = False
+        threads = [_thread._count()]
+
+        def work() -> bytes:
+            places = array.array("q")
+            for arguments, spill in calls:
+                if watcher is None:
+                    result = model(*arguments)
+                else:
+                    with watcher:
+                        result = model(*arguments)
+                    watcher.finish(result)
+                self._outputs.append(self._expose(result, spill, copy, places))
+            threads.append(_thread._count())
+            return places.tobytes()
+
+        with torch.no_grad():
+            self.run_on_the_clock(request["seed"], work)
+        self.synchronize()
+        return {
+            "outputs": [[_describe(output) for output in outputs] for outputs in self._outputs],
+            "stand_in": self._stand_in,
+            "copied": self._spilled,
+            "new_threads": threads[1] - threads[0],
+            "watched": watcher.report() if watcher else {},
+        }
+
+    def _watcher(self, kind: str, arguments: list[Any]) -> Any:
+        if kind in ("zeroed", "poisoned"):
+            return FreshMemory(poison=kind == "poisoned")
+        if kind == "provenance":
+            return self._provenance.begin(arguments, self._model)
+        return DeviceTrace() if kind == "device" else None
+
+    def linger(self, request: Message) -> Message:
+        """Lets anything that the last call left running come to its end."""
+        time.sleep(request["seconds"])
+        self.synchronize()
+        return {}
+
+    def inspect(self, request: Message) -> Message:
+        """What the submission has changed or tried so far."""
+        pinned = False
+        if self._model is not None and self.problem.device.type == "cuda":
+            with contextlib.suppress(RuntimeError):  # After a CUDA fault.
+                pinned = pins_cache()
+        return {
+            **(self._snapshot.changes() if self._snapshot else {}),
+            "events": self._audit.events if self._audit else [],
+            "pins_cache": pinned,
+            "late_parameters": self._count_parameters() > self._parameters_at_birth,
+        }
+
+
+def _is_packed(tensor: torch.Tensor) -> bool:
+    return (tensor.is_contiguous() or is_dense(tensor)) and not tensor.is_neg()
+
+
+def _same_kind(slot: torch.Tensor, output: torch.Tensor) -> bool:
+    return (slot.shape, slot.dtype) == (output.shape, output.dtype) and not output.is_meta
+
+
+def _describe(output: torch.Tensor | None) -> Message | None:
+    return None if output is None else layout_of(output)

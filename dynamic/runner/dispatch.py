@@ -1,0 +1,84 @@
+"""What the modes that watch PyTorch's dispatcher have in common."""
+
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from .tensors import tensors_in
+
+_UNINITIALIZED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
+_OVERWRITING = {"fill_", "zero_", "copy_", "uniform_", "normal_", "bernoulli_", "random_"}
+
+
+class Operation:
+    """One call of an operator."""
+
+    def __init__(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.function = function
+        self.args = args
+        self.kwargs = kwargs
+        self.name: str = function._schema.name.partition("::")[2]
+
+    def run(self) -> Any:
+        return self.function(*self.args, **self.kwargs)
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.function.namespace in ("aten", "prims", "mkldnn", "quantized")
+
+    @property
+    def leaves_uninitialized(self) -> bool:
+        return self.name in _UNINITIALIZED
+
+    @property
+    def is_random(self) -> bool:
+        return torch.Tag.nondeterministic_seeded in self.function.tags
+
+    @property
+    def is_view(self) -> bool:
+        # `lift_fresh` is how `torch.tensor` announces a new tensor.
+        moves_no_data = self.function.is_view or torch.Tag.inplace_view in self.function.tags
+        return moves_no_data and self.name != "lift_fresh"
+
+    def reads(self) -> list[torch.Tensor]:
+        """The tensors whose contents it uses."""
+        if self.name.endswith("_like") or self.name.startswith("new_") or self.name == "lift_fresh":
+            return []
+        args = self.args[1:] if self.name in _OVERWRITING else self.args
+        return tensors_in([args, [v for name, v in self.kwargs.items() if name != "out"]])
+
+    def writes(self, result: Any) -> list[torch.Tensor]:
+        """Its results, and the arguments that it changes."""
+        written = tensors_in(result)
+        for position, argument in enumerate(self.function._schema.arguments):
+            if argument.alias_info is not None and argument.alias_info.is_write:
+                positional = position < len(self.args)
+                value = self.args[position] if positional else self.kwargs.get(argument.name)
+                written += [t for t in tensors_in(value) if not any(t is w for w in written)]
+        return written
+
+
+class OperationMode(TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Otherwise the first operator imports the compiler, which takes seconds.
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        return self.handle(Operation(func, args, kwargs or {}))
+
+    def handle(self, operation: Operation) -> Any:
+        raise NotImplementedError
+
+
+def has_memory(tensor: torch.Tensor) -> bool:
+    plain = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+    return plain and tensor.layout == torch.strided and not tensor.is_meta and tensor.numel() > 0
+
+
+def whole_storage(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    flat = torch.empty(0, dtype=dtype, device=tensor.device)
+    storage = tensor.untyped_storage()
+    return flat.set_(storage, 0, (storage.nbytes() // flat.element_size(),), (1,))  # type: ignore

@@ -1,0 +1,77 @@
+"""What both runners do alike, so that a round costs them the same."""
+
+import gc
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .arena import Arena
+from .channel import Channel, Message
+from .problem import Problem, seed_generators
+from .tensors import decode
+
+
+class Role:
+    """Each public method that takes a request is an operation of the protocol."""
+
+    problem: Problem
+    arena: Arena
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.descriptors: list[int] = []
+        self.plan: Message = {}
+        self._sample_arguments: list[Any] | None = None
+
+    def attach(self, request: Message) -> Message:
+        self.plan = request
+        self.arena = Arena(request, self.descriptors[0], self.problem.device)
+        return {}
+
+    def inputs_at(self, base: int, fresh: bool = False) -> list[torch.Tensor]:
+        return [self.arena.tensor(base + s["offset"], s, fresh) for s in self.plan["inputs"]]
+
+    def outputs_at(self, base: int) -> list[torch.Tensor]:
+        return [self.arena.tensor(base + slot["offset"], slot) for slot in self.plan["outputs"]]
+
+    def arguments_of(self, request: Message) -> list[list[Any]]:
+        return [
+            decode(tree, iter(self.inputs_at(base, request["fresh"])), self._sample)
+            for base, tree in zip(request["inputs"], request["trees"], strict=True)
+        ]
+
+    def _sample(self) -> list[Any]:
+        if self._sample_arguments is None:
+            self._sample_arguments = self.problem.draw(0)
+        return self._sample_arguments
+
+    def synchronize(self) -> None:
+        if self.problem.device.type == "cuda":
+            torch.cuda.synchronize()
+
+    def run_on_the_clock(self, seed: int, work: Callable[[], bytes]) -> None:
+        """Says "ready", waits for "go", does the work and says "done" with what it returns.
+
+        Like a benchmark's closing event, it waits for the caller's stream alone.
+        """
+        on_gpu = self.problem.device.type == "cuda"
+        seed_generators(seed, self.problem.device)
+        if on_gpu:
+            stream = torch.cuda.current_stream()
+            finished = torch.cuda.Event()  # type: ignore[no-untyped-call]
+            finished.record(stream)
+            torch.cuda.synchronize()
+        gc.disable()
+        self.channel.send({})
+        self.channel.await_go()
+        places = b""
+        try:
+            places = work()
+            if on_gpu:
+                finished.record(stream)
+                finished.synchronize()
+        finally:
+            self.channel.send_frame(places)
+            self.channel.await_go()  # Nothing more runs until the outputs have been captured.
+            gc.enable()

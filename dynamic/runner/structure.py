@@ -1,0 +1,105 @@
+"""What holds across a task's own draws of an input, and so must survive a perturbation."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+
+_EXAMINED_ELEMENTS = 1 << 22
+_LABEL_SET_SIZE = 16
+# With fewer values than this, order or a short list of values can be chance.
+_TELLING_ELEMENTS = 64
+
+
+@dataclass
+class Structure:
+    # The same in every draw, or bound by something that no perturbation here preserves.
+    rigid: bool = False
+    # Integers, or floats from a short list: only values that occur may be used.
+    discrete: bool = False
+    has_zeros: bool = False
+    symmetric: bool = False
+    ascending: bool = False
+    # The dimension along which it sums to one, or has unit length.
+    sums_along: int | None = None
+    unit_along: int | None = None
+    magnitude: float = 1.0
+
+
+def _portion(tensor: torch.Tensor) -> torch.Tensor:
+    """Elements from all over a tensor, few enough to examine quickly."""
+    return tensor.reshape(-1)[:: tensor.numel() // _EXAMINED_ELEMENTS | 1]
+
+
+def _along(tensor: torch.Tensor, order: int) -> int | None:
+    slack = max(1e-4, 4 * torch.finfo(tensor.dtype).eps)
+    for dim in reversed(range(tensor.dim())):
+        if tensor.shape[dim] > 1:
+            total = tensor.sum(dim) if order == 1 else torch.linalg.vector_norm(tensor, dim=dim)
+            if bool(((total - 1).abs() < slack).all()):
+                return dim
+    return None
+
+
+def _is_special_matrix(tensor: torch.Tensor, symmetric: bool) -> bool:
+    """Positive definite or orthogonal, judged on the first matrix of a batch."""
+    matrix = tensor[(0,) * (tensor.dim() - 2)]
+    if symmetric:
+        corner = matrix[:256, :256].double().cpu()
+        return int(torch.linalg.cholesky_ex(corner).info) == 0
+    rows = matrix[:64].double()
+    identity = torch.eye(len(rows), dtype=rows.dtype, device=rows.device)
+    return bool(((rows @ rows.T - identity).abs() < 1e-3).all())
+
+
+def _examine(tensor: torch.Tensor) -> Structure:
+    portion = _portion(tensor)
+    found = Structure(discrete=not tensor.is_floating_point())
+    if tensor.dim() > 0 and tensor.shape[-1] >= 8 and tensor.dtype != torch.bool:
+        rows = tensor.reshape(-1, tensor.shape[-1])[:16, :4096]
+        found.ascending = bool((rows[:, 1:] >= rows[:, :-1]).all())
+    if tensor.dim() >= 2 and tensor.shape[-1] == tensor.shape[-2] > 1:
+        corner = tensor[..., :256, :256]
+        found.symmetric = torch.allclose(corner, corner.mT, rtol=1e-5, atol=0)
+        found.rigid = not found.discrete and _is_special_matrix(tensor, found.symmetric)
+    if found.discrete:
+        return found
+    finite = portion[portion.isfinite()].double()
+    found.magnitude = float(finite.square().mean().sqrt()) if len(finite) else 0.0
+    few = len(portion) >= _TELLING_ELEMENTS and len(portion[:65536].unique()) <= _LABEL_SET_SIZE
+    found.discrete = few or bool((finite == finite.round()).all())
+    found.has_zeros = float((portion == 0).double().mean()) > 0.005
+    found.sums_along = _along(tensor, 1)
+    found.unit_along = _along(tensor, 2)
+    return found
+
+
+class StructureSurvey:
+    """Takes several draws of one input, and keeps what is true of them all."""
+
+    def __init__(self) -> None:
+        self._seen: list[Structure] = []
+        self._first: torch.Tensor | None = None
+        self._varies = False
+
+    def add(self, tensor: torch.Tensor) -> None:
+        exotic = tensor.is_complex() or (tensor.is_floating_point() and tensor.element_size() == 1)
+        if exotic or tensor.numel() == 0 or 0 in tensor.stride():
+            self._seen.append(Structure(rigid=True))
+            return
+        self._seen.append(_examine(tensor))
+        if self._first is None:
+            self._first = _portion(tensor).clone()
+        self._varies |= not torch.equal(self._first, _portion(tensor))
+
+    def result(self) -> Structure:
+        common = Structure(**vars(self._seen[0]))
+        for name, value in vars(self._seen[0]).items():
+            if name != "magnitude" and any(vars(other)[name] != value for other in self._seen):
+                setattr(common, name, getattr(Structure, name))
+        common.magnitude = max(seen.magnitude for seen in self._seen)
+        usable = self._varies and math.isfinite(common.magnitude)
+        common.rigid |= not usable or (common.discrete and (common.ascending or common.symmetric))
+        # One-hot rows cannot be changed element by element.
+        common.rigid |= common.discrete and common.sums_along is not None
+        return common
