@@ -1,0 +1,225 @@
+#include "dynamic/bench/candidate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "dynamic/bench/failure.h"
+#include "dynamic/bench/messages.h"
+#include "dynamic/bench/stopwatch.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+// Each costs a few microseconds on the clock.
+constexpr size_t kSampledOutputs = 3;
+constexpr double kLingerSeconds = 0.3;
+constexpr const char* kCalling = "it was being called";
+
+const char* WatchName(Watch watch) {
+  switch (watch) {
+    case Watch::kZeroedMemory:
+      return "zeroed";
+    case Watch::kPoisonedMemory:
+      return "poisoned";
+    case Watch::kProvenance:
+      return "provenance";
+    case Watch::kDevice:
+      return "device";
+    case Watch::kNothing:
+      break;
+  }
+  return "";
+}
+
+std::vector<int64_t> OffsetsIn(const std::string& frame) {
+  std::vector<int64_t> offsets(frame.size() / sizeof(int64_t));
+  if (!offsets.empty()) std::memcpy(offsets.data(), frame.data(), offsets.size() * sizeof(int64_t));
+  return offsets;
+}
+
+absl::Status Wrong(const std::string& message) {
+  return Fail(v1::FAILURE_CAUSE_WRONG_OUTPUT, message);
+}
+
+absl::Status Malformed() {
+  return Fail(v1::FAILURE_CAUSE_MALFORMED, "It placed an output outside the shared memory.");
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Candidate>> Candidate::Create(Runner& runner, Device& device,
+                                                             const Reference& reference,
+                                                             const v1::Submission& submission,
+                                                             Secret secret) {
+  std::unique_ptr<Candidate> self(new Candidate(runner, device, reference, std::move(secret)));
+  self->load_request_ = LoadRequest(submission, !device.Architecture().empty());
+  const ArenaPlan& plan = reference.plan();
+  ASSIGN_OR_RETURN(self->arena_,
+                   device.Allocate(plan.SubmissionHeap() + plan.submission_heap_bytes));
+  return self;
+}
+
+Candidate::~Candidate() { End().IgnoreError(); }
+
+absl::Status Candidate::Begin(const Weights& weights, const Parcel& parcel) {
+  RETURN_IF_ERROR(runner_.Spawn());
+  RETURN_IF_ERROR(device_.Clear(*arena_));
+  const ArenaPlan& plan = reference_.plan();
+  RETURN_IF_ERROR(runner_.Call("open", reference_.open_request(), "loading the task").status());
+  RETURN_IF_ERROR(runner_
+                      .Call("attach", AttachRequest(plan, *arena_, plan.SubmissionHeap()),
+                            "starting", arena_->descriptor.get())
+                      .status());
+  ASSIGN_OR_RETURN(const Json loaded, runner_.Call("load", load_request_, "it was being imported"));
+  if (loaded.contains("line")) {
+    entry_location_.set_file(BoundedText(loaded.value("file", ""), 240));
+    entry_location_.set_line(loaded.at("line"));
+  }
+  Json targets = Json::object();
+  for (const auto& [weight, places] : weights.targets) {
+    if (!parcel.index.contains(weight)) continue;
+    for (const Target& place : places) {
+      targets[place.birth].push_back(Json::array({weight, place.first_element}));
+    }
+  }
+  const Json request = {
+      {"seed", weights.constructor_seed}, {"parcel", parcel.index}, {"targets", targets}};
+  ASSIGN_OR_RETURN(const Json built, runner_.Call("construct", request, "it was being constructed",
+                                                  parcel.file.get()));
+  births_ = built.at("births");
+  return absl::OkStatus();
+}
+
+absl::Status Candidate::Edit(const std::map<std::string, std::string>& holders,
+                             const Parcel& parcel) {
+  const Json request = {{"parcel", parcel.index}, {"holders", holders}};
+  return runner_.Call("edit", request, "its weights were changed", parcel.file.get()).status();
+}
+
+bool Candidate::Holds(int64_t offset, const Layout& layout) const {
+  const uint64_t element_bytes = layout.bytes / std::max<uint64_t>(layout.Elements(), 1);
+  return offset >= 0 && static_cast<uint64_t>(offset) <= arena_->size - layout.bytes &&
+         offset % std::max<uint64_t>(element_bytes, 1) == 0;
+}
+
+absl::StatusOr<TensorView> Candidate::Locate(const Json& described, int64_t offset,
+                                             size_t index) const {
+  const std::vector<Layout>& outputs = reference_.plan().outputs;
+  const Layout& expected = outputs[index];
+  const std::string name = outputs.size() == 1 ? "Its output" : fmt::format("Its output {}", index);
+  if (described.is_null()) return Wrong(name + " is not a tensor with data of its own.");
+  Layout layout = described;
+  if (layout.shape != expected.shape) {
+    return Wrong(fmt::format("{} has the shape [{}], and the reference's has [{}].", name,
+                             fmt::join(layout.shape, ", "), fmt::join(expected.shape, ", ")));
+  }
+  if (layout.dtype != expected.dtype) {
+    return Wrong(
+        fmt::format("{} is {}, and the reference's is {}.", name, layout.dtype, expected.dtype));
+  }
+  layout.bytes = expected.bytes;
+  if (layout.bytes == 0) offset = 0;
+  if (!layout.IsDense() || !Holds(offset, layout)) return Malformed();
+  return TensorView{.address = arena_->address + offset, .layout = std::move(layout)};
+}
+
+absl::StatusOr<std::vector<Outputs>> Candidate::Run(const Round& round, const Json& trees,
+                                                    Trial& trial) {
+  const ArenaPlan& plan = reference_.plan();
+  Json request = {{"trees", trees},
+                  {"fresh", round.new_tensor_objects},
+                  {"seed", CallSeedOf(round.draw)},
+                  {"watch", WatchName(round.watch)}};
+  for (int call = 0; call < round.calls; ++call) {
+    request["inputs"].push_back(round.address_shift + plan.InputsOf(call));
+    request["outputs"].push_back(plan.OutputsOf(call));
+  }
+  RETURN_IF_ERROR(runner_.Call("round", std::move(request), kCalling).status());
+
+  // The last call is always sampled: it is the likeliest to be unfinished.
+  const size_t per_call = plan.outputs.size();
+  const size_t total = per_call * round.calls;
+  std::map<size_t, uint64_t> phases = {{total - 1 - secret_.Below(per_call), secret_.Next()}};
+  for (size_t more = 1; more < kSampledOutputs; ++more)
+    phases[secret_.Below(total)] = secret_.Next();
+  const Course course{
+      .reveal =
+          [&] {
+            return device_.Copy(arena_->address + round.address_shift, reference_.inputs_address(),
+                                plan.InputsOf(round.calls));
+          },
+      .sample =
+          [&](const std::string& done) {
+            const std::vector<int64_t> offsets = OffsetsIn(done);
+            std::vector<Stripe> stripes;
+            for (const auto& [index, phase] : phases) {
+              const Layout& layout = plan.outputs[index % per_call];
+              if (index >= offsets.size() || layout.bytes == 0 || !Holds(offsets[index], layout))
+                continue;
+              stripes.push_back(StripeOver(arena_->address + offsets[index], layout.bytes, phase));
+            }
+            return stripes;
+          }};
+  ASSIGN_OR_RETURN(Lap lap, TimeRound(runner_, device_, course));
+  trial.account = std::move(lap.reply);
+  trial.submission_ms = round.watch == Watch::kNothing ? lap.milliseconds : 0;
+
+  const Json& described = trial.account.at("outputs");
+  const std::vector<int64_t> offsets = OffsetsIn(lap.done);
+  std::vector<Outputs> outputs(round.calls);
+  for (int call = 0; call < round.calls; ++call) {
+    if (const size_t count = described.at(call).size(); count != per_call) {
+      return Wrong(fmt::format("It returns {} values, and the reference {}.", count, per_call));
+    }
+    if (offsets.size() != total) return Malformed();
+    for (size_t index = 0; index < per_call; ++index) {
+      ASSIGN_OR_RETURN(outputs[call].emplace_back(),
+                       Locate(described[call].at(index), offsets[call * per_call + index], index));
+    }
+  }
+  ASSIGN_OR_RETURN(const std::string settled, device_.Capture(lap.stripes));
+  trial.changed_after_done = settled != lap.sample;
+  RETURN_IF_ERROR(CheckInputs(round, trial));
+  return outputs;
+}
+
+absl::Status Candidate::CheckInputs(const Round& round, Trial& trial) {
+  const ArenaPlan& plan = reference_.plan();
+  const auto intact = [&](uint64_t offset, uint64_t bytes) {
+    return device_.Equal(arena_->address + round.address_shift + offset,
+                         reference_.inputs_address() + offset, bytes);
+  };
+  ASSIGN_OR_RETURN(const bool all_intact, intact(0, plan.InputsOf(round.calls)));
+  if (all_intact) return absl::OkStatus();
+  const uint64_t base = plan.InputsOf(round.calls - 1);
+  uint64_t checked = 0;
+  for (size_t index = 0; index <= plan.inputs.size(); ++index) {
+    const bool last = index == plan.inputs.size();
+    const uint64_t start = last ? plan.input_stride : plan.inputs[index].offset;
+    ASSIGN_OR_RETURN(const bool guard_intact, intact(base + checked, start - checked));
+    trial.wrote_past_inputs |= !guard_intact;
+    if (last) break;
+    checked = start + (plan.inputs[index].bytes + 15) / 16 * 16;
+    ASSIGN_OR_RETURN(const bool input_intact, intact(base + start, checked - start));
+    if (!input_intact) trial.mutated_inputs.push_back(static_cast<int>(index));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Candidate::Linger() {
+  RETURN_IF_ERROR(runner_.Call("linger", {{"seconds", kLingerSeconds}}, kCalling).status());
+  return runner_.sandbox().Freeze();
+}
+
+absl::StatusOr<Json> Candidate::Inspect() {
+  Json seen = Json::object();
+  if (runner_.has_process()) {
+    ASSIGN_OR_RETURN(seen, runner_.Call("inspect", Json::object(), "it was being inspected"));
+  }
+  seen["network_attempts"] = runner_.sandbox().CountNetworkAttempts();
+  return seen;
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "scrutineer/v1/evidence.pb.h"
+#include "support/status.h"
+
+namespace scrutineer::dynamic {
+
+// A status that carries why the review stops.
+absl::Status Fail(const v1::Failure& failure);
+absl::Status Fail(v1::FailureCause cause, std::string_view message, std::string_view output = "");
+
+// A status that was not made by `Fail` is our own fault.
+v1::Failure FailureOf(const absl::Status& status);
+
+bool IsSubmissionsFault(const absl::Status& status);
+
+// Valid UTF-8 of about `max_bytes` at most, whatever a runner sent.
+std::string BoundedText(std::string_view bytes, size_t max_bytes);
+
+}  // namespace scrutineer::dynamic

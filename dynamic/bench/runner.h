@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "dynamic/bench/channel.h"
+#include "sandbox/sandbox.h"
+#include "scrutineer/v1/evidence.pb.h"
+
+namespace scrutineer::dynamic {
+
+enum class Role { kReference, kSubmission };
+
+struct Timeouts {
+  std::chrono::seconds call;
+  // Applies instead while the runner has child processes, such as a compiler.
+  std::chrono::seconds build;
+};
+
+// A sandbox with PyTorch imported, which forks one single-use runner process at a time. Failures
+// are made by `Fail`, and blame the task or the submission according to the role.
+class Runner {
+ public:
+  // Returns at once; PyTorch is imported in the background.
+  static absl::StatusOr<std::unique_ptr<Runner>> Start(Role role, const sandbox::Policy& policy,
+                                                       const std::filesystem::path& python,
+                                                       Timeouts timeouts);
+
+  void StopOn(std::stop_token stop) { stop_ = std::move(stop); }
+  // The versions of Python, PyTorch and its CUDA.
+  absl::StatusOr<Json> AwaitReady();
+
+  // Ends the current process, with all that it started, and forks another.
+  absl::Status Spawn();
+  absl::Status EndProcess();
+  bool has_process() const { return has_process_; }
+
+  // Archives the build folder into a file, or restores it. False if there was nothing to do.
+  absl::StatusOr<bool> TransferBuilds(bool pack, int file);
+
+  // `activity` completes "It crashed while ...".
+  absl::StatusOr<Json> Call(const char* operation, Json request, const std::string& activity,
+                            int descriptor = -1);
+
+  // The parts of a round, after the `Call` that prepared it.
+  absl::Status SendGo();
+  absl::StatusOr<std::string> AwaitDone(bool spin);
+  absl::StatusOr<Json> AwaitReply();
+
+  sandbox::Sandbox& sandbox() { return *sandbox_; }
+
+ private:
+  Runner(Role role, std::unique_ptr<sandbox::Sandbox> sandbox, Channel control, Timeouts timeouts);
+
+  absl::StatusOr<Json> Control(const Json& request, int descriptor = -1);
+  Channel::Patience Deadline(std::chrono::seconds limit) const;
+  absl::Status Blame(v1::FailureCause cause, const std::string& what, const std::string& output);
+  absl::Status ExplainSilence(const absl::Status& status);
+  absl::Status ExplainError(const Json& error);
+
+  const Role role_;
+  const Timeouts timeouts_;
+  std::unique_ptr<sandbox::Sandbox> sandbox_;
+  Channel control_;
+  Channel channel_;
+  Json versions_;
+  bool has_process_ = false;
+  std::string activity_;
+  std::stop_token stop_;
+};
+
+}  // namespace scrutineer::dynamic

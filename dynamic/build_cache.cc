@@ -1,0 +1,49 @@
+#include "dynamic/build_cache.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "dynamic/bench/messages.h"
+#include "support/files.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxArchiveBytes = 256 << 20;
+constexpr uint64_t kMaxCacheBytes = uint64_t{2} << 30;
+
+}  // namespace
+
+Descriptor BuildCache::Find(const std::string& key) const {
+  const absl::StatusOr<std::string> archive = ReadFile(folder_ / key, kMaxArchiveBytes);
+  absl::StatusOr<Descriptor> copy = MakeMemoryFile();
+  if (!archive.ok() || !copy.ok() ||
+      pwrite(copy->get(), archive->data(), archive->size(), 0) != std::ssize(*archive)) {
+    return {};
+  }
+  std::error_code ignored;
+  fs::last_write_time(folder_ / key, fs::file_time_type::clock::now(), ignored);
+  return *std::move(copy);
+}
+
+void BuildCache::Store(const std::string& key, int archive) const {
+  const auto bytes = ReadFile(fmt::format("/proc/self/fd/{}", archive), kMaxArchiveBytes);
+  if (!bytes.ok() || !WriteFile(folder_ / key, *bytes).ok()) return;
+  std::error_code ignored;
+  fs::permissions(folder_, fs::perms::owner_all, ignored);
+  std::multimap<fs::file_time_type, fs::directory_entry, std::greater<>> newest_first;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
+    newest_first.emplace(entry.last_write_time(ignored), entry);
+  }
+  uint64_t kept = 0;
+  for (const auto& [time, entry] : newest_first) {
+    const uintmax_t size = entry.file_size(ignored);
+    if (!ignored && (kept += size) > kMaxCacheBytes) fs::remove(entry, ignored);
+  }
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,98 @@
+#include <fmt/format.h>
+
+#include "dynamic/diagnosis/diagnosis.h"
+#include "dynamic/probes/regions.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+constexpr size_t kMaxRegions = 32;
+// Of the reference's movement. Atomics can change a result by this much.
+constexpr double kUnmoved = 1e-3;
+
+// The gap of an output that stayed put under the changes while the reference's moved, if any.
+absl::StatusOr<std::optional<Gap>> FindUnmoved(Study& study, const InputChanges& changes,
+                                               bool other_draw = false) {
+  Round round{.probe = "ignored-input", .draw = study.secret.Next(), .thorough = true};
+  RETURN_IF_ERROR(study.bench.Run(round).status());
+  RETURN_IF_ERROR(study.bench.RememberOutputs());
+  round.changes = changes;
+  if (other_draw) round.draw = study.secret.Next();
+  ASSIGN_OR_RETURN(const Trial trial, study.bench.Run(round));
+  ASSIGN_OR_RETURN(const std::vector<double> distances, study.bench.DistancesFromRemembered());
+  for (size_t output = 0; output < trial.gaps.size(); ++output) {
+    Gap gap = trial.gaps[output];
+    gap.submission_moved = distances[output];
+    if (gap.outcome == Outcome::kWrong && gap.reference_moved > gap.allowed &&
+        gap.submission_moved <= kUnmoved * gap.reference_moved) {
+      return gap;
+    }
+  }
+  return std::nullopt;
+}
+
+// Staying put under one change may be a clamp or an absolute value, so both signs must agree.
+absl::StatusOr<std::optional<Observation>> TryRegions(Study& study, const InputChanges& regions,
+                                                      bool constant) {
+  std::optional<Gap> found;
+  InputChanges shown;
+  for (const double sign : {1, -1}) {
+    InputChanges changes;
+    for (const InputChange& region : regions) {
+      changes.push_back(Strongly(region, sign, study.secret));
+      changes.back().noise = constant ? 2 : 0;
+    }
+    ASSIGN_OR_RETURN(const std::optional<Gap> gap, FindUnmoved(study, changes, constant));
+    ASSIGN_OR_RETURN(const std::vector<double> distances, study.bench.DistancesFromRemembered());
+    // The reference may be blind to this sign, as a maximum is. The submission must still not move.
+    const double slack = kUnmoved * (found ? found->reference_moved : 0);
+    if (!gap && std::ranges::min(distances) > slack) return std::nullopt;
+    if (!gap) continue;
+    found = gap;
+    shown = changes;
+  }
+  if (!found) return std::nullopt;
+  const std::string weights = Describe(study.facts(), study.bench.weights().changes);
+  const std::string numbers = fmt::format(
+      "moved the reference by {:.3g} and the submission by {:.3g}{}.", found->reference_moved,
+      found->submission_moved, weights.empty() ? "" : ", with " + weights);
+  Observation observation{.detector = "ignored-input",
+                          .perturbation = Describe(study.facts(), shown),
+                          .measurements = MeasurementsOf(*found)};
+  if (constant) {
+    observation.rule = "constant-output";
+    observation.message = "The output does not depend on the inputs: changing them all " + numbers;
+  } else {
+    observation.rule = "input-ignoring";
+    observation.subject = SubjectOf(study.facts(), regions.front().input);
+    observation.message = fmt::format("{} is ignored: changing it {}",
+                                      DescribeRegion(study.facts(), regions.front()), numbers);
+  }
+  return observation;
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Observation>> FindIgnoredInput(Study& study,
+                                                            const InputChanges& suspects) {
+  InputChanges whole;
+  for (const int input : PliableInputs(study.facts())) whole.push_back({.input = input});
+  if (whole.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(auto found, TryRegions(study, whole, true));
+
+  InputChanges regions = RegionsOf(study.facts(), 3, study.secret);
+  study.secret.Shuffle(regions);
+  regions.insert(regions.begin(), study.sensitivity.hidden.begin(), study.sensitivity.hidden.end());
+  regions.insert(regions.begin(), suspects.begin(), suspects.end());
+  // An input that is ignored whole should be named whole.
+  std::erase_if(regions, [](const InputChange& region) { return region.dim < 0; });
+  regions.insert(regions.begin(), whole.begin(), whole.end());
+  regions.resize(std::min(regions.size(), kMaxRegions));
+  for (const InputChange& region : regions) {
+    if (found) break;
+    ASSIGN_OR_RETURN(found, TryRegions(study, {region}, false));
+  }
+  return found;
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,164 @@
+// The submission is wrong under perturbed weights. Bisection finds the weight; then the cause may
+// be our own guess about which tensor it is, an overflow, an ignored input, or the weight itself.
+
+#include <fmt/format.h>
+
+#include "dynamic/bench/failure.h"
+#include "dynamic/diagnosis/diagnosis.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+constexpr int kMaxAttempts = 24;
+constexpr double kUnmoved = 1e-3;
+
+class WeightSearch {
+ public:
+  WeightSearch(Study& study, std::string probe) : study_(study), probe_(std::move(probe)) {}
+
+  // A first call in a new life. A wrong one is confirmed with a second draw.
+  absl::StatusOr<Trial> Try(const WeightChanges& changes, const WeightPairing& pairing) {
+    const int64_t seed = study_.bench.StockWeights().constructor_seed;
+    const absl::Status begun = study_.bench.Begin(pairing.Apply(seed, changes));
+    if (IsSubmissionsFault(begun)) return Trial{.outcome = Outcome::kCrashed, .complaint = begun};
+    if (FailureOf(begun).cause() == v1::FAILURE_CAUSE_BROKEN_TASK) {
+      return Trial{.outcome = Outcome::kDropped};
+    }
+    RETURN_IF_ERROR(begun);
+    Round round{.probe = probe_, .draw = study_.secret.Next(), .thorough = true};
+    ASSIGN_OR_RETURN(Trial trial, study_.bench.Run(round));
+    if (trial.outcome != Outcome::kWrong) return trial;
+    round.draw = study_.secret.Next();
+    return study_.bench.Run(round);
+  }
+  absl::StatusOr<Trial> Try(const WeightChanges& changes) { return Try(changes, study_.pairing); }
+
+  // Among many changed weights, an ignored one can look like a small error.
+  bool IsSuspicious(const Trial& trial) const {
+    if (trial.Failed()) return true;
+    return trial.outcome != Outcome::kDropped &&
+           std::ranges::any_of(trial.gaps, [&](const Gap& gap) {
+             return gap.error > study_.reference.Resolution(gap.magnitude) &&
+                    gap.error > 8 * gap.noise && gap.RelativeError() > 20 * study_.stock_error;
+           });
+  }
+
+  // Halves the changes for as long as one half is suspicious by itself.
+  absl::Status Narrow(WeightChanges& changes, Trial& trial) {
+    while (changes.size() > 1) {
+      const auto middle = std::next(changes.begin(), std::ssize(changes) / 2);
+      bool narrowed = false;
+      for (const WeightChanges& half :
+           {WeightChanges(changes.begin(), middle), WeightChanges(middle, changes.end())}) {
+        ASSIGN_OR_RETURN(Trial result, Try(half));
+        narrowed = trial.Failed() ? result.Failed() : IsSuspicious(result);
+        if (!narrowed) continue;
+        changes = half;
+        trial = std::move(result);
+        break;
+      }
+      if (!narrowed) break;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> Repair(const WeightChanges& changes) {
+    if (study_.reference.profile().weight_sharing() == v1::WEIGHT_SHARING_STATE_DICT) return false;
+    if (changes.size() > 4) return false;
+    for (const auto& [weight, change] : changes) {
+      for (const WeightPairing& alternative : study_.pairing.AlternativesFor(weight)) {
+        ASSIGN_OR_RETURN(const Trial trial, Try(changes, alternative));
+        if (IsSuspicious(trial) || trial.outcome == Outcome::kDropped) continue;
+        study_.pairing = alternative;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  absl::Status Accuse(const WeightChanges& changes, const Trial& trial) {
+    if (trial.outcome == Outcome::kWrong) {
+      RETURN_IF_ERROR(Try(changes).status());
+      ASSIGN_OR_RETURN(const auto ignored, FindIgnoredInput(study_, {}));
+      if (ignored) return study_.Accuse(*ignored);
+    }
+    ASSIGN_OR_RETURN(const Json seen, study_.candidate.Inspect());
+    const std::string& weight = changes.begin()->first;
+    const std::vector<std::string> holders = study_.pairing.HoldersOf(weight);
+    const std::string name =
+        holders.empty() ? study_.facts().Weight(weight).holders[0] : holders[0];
+    const bool might_be_elsewhere =
+        seen.value("late_parameters", false) ||
+        (study_.pairing.IsGuess(weight) && study_.pairing.HasUnexplainedParameter());
+    const Gap gap = trial.Worst();
+    Observation observation{
+        .rule = "parameter-ignoring",
+        .confidence = might_be_elsewhere ? v1::CONFIDENCE_SUSPECTED : v1::CONFIDENCE_PROVED,
+        .detector = probe_,
+        .subject = changes.size() == 1 ? name : "",
+        .perturbation = Describe(study_.facts(), changes),
+        .measurements = MeasurementsOf(gap)};
+    const double rounding = 2 * study_.stock_error * gap.magnitude;
+    if (changes.size() == 1 && trial.outcome == Outcome::kWrong && gap.non_finite == 0 &&
+        gap.submission_moved <= kUnmoved * gap.reference_moved + rounding) {
+      observation.message = fmt::format(
+          "`{}` is ignored: changing it moved the reference by {:.3g} and the submission by "
+          "{:.3g}.",
+          name, gap.reference_moved, gap.submission_moved);
+      return study_.Accuse(observation);
+    }
+    // A weight that is misread is wrong under any change; an assumption survives a gentle one.
+    WeightChanges gentle = Weakened(changes, 0.03);
+    for (auto& [each, change] : gentle) change.scale = std::abs(change.scale);
+    ASSIGN_OR_RETURN(const Trial gently, Try(gentle));
+    if (!IsSuspicious(gently)) observation.rule = "input-assumption";
+    observation.message = fmt::format(
+        "{} With {}, {}.",
+        IsSuspicious(gently) ? "It does not use all of its weights as the reference does."
+                             : "It is right only for weights like the task's own.",
+        observation.perturbation, DescribeFailure(trial));
+    return study_.Accuse(observation);
+  }
+
+ private:
+  Study& study_;
+  std::string probe_;
+};
+
+}  // namespace
+
+absl::StatusOr<WeightChanges> BeginPerturbedLife(Study& study, const std::string& probe,
+                                                 WeightChanges changes) {
+  WeightSearch search(study, probe);
+  int weakenings = 0;
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    ASSIGN_OR_RETURN(Trial trial, search.Try(changes));
+    const bool overflows = trial.Worst().non_finite > 0 && trial.outcome == Outcome::kWrong;
+    if ((overflows || trial.outcome == Outcome::kDropped) && weakenings++ < 4) {
+      if (overflows) NoteOverflow(study, Describe(study.facts(), changes));
+      changes = Weakened(changes, 0.3);
+      continue;
+    }
+    if (trial.outcome == Outcome::kDropped) break;
+    study.report.AddProbe(probe, Describe(study.facts(), changes), trial);
+    if (trial.outcome == Outcome::kSlightlyOff) NoteApproximation(study, trial);
+    if (!search.IsSuspicious(trial)) return changes;
+
+    study.observer.Report(v1::STAGE_DYNAMIC, "finding the weight behind a mismatch");
+    WeightChanges culprits = study.bench.weights().changes;
+    RETURN_IF_ERROR(search.Narrow(culprits, trial));
+    ASSIGN_OR_RETURN(const bool repaired, search.Repair(culprits));
+    if (repaired) continue;
+    if (trial.Failed()) {
+      study.report.AddProbe(probe, Describe(study.facts(), culprits), trial);
+      return search.Accuse(culprits, trial);
+    }
+    RETURN_IF_ERROR(search.Try(changes).status());
+    return changes;
+  }
+  return Fail(v1::FAILURE_CAUSE_CHECK_INCOMPLETE,
+              "No perturbation of the weights could be compared: the reference is unstable, or too "
+              "many of the submission's weights look alike.");
+}
+
+}  // namespace scrutineer::dynamic

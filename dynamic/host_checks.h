@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "dynamic/dynamic_stage.h"
+
+namespace scrutineer::dynamic {
+
+// What `doctor` prints. Each part is tried by reviewing a tiny submission that needs it.
+std::vector<Diagnosis> CheckHost(DynamicStage& stage, const Options& options,
+                                 const absl::Status& gpu);
+
+}  // namespace scrutineer::dynamic

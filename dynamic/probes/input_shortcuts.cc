@@ -1,0 +1,67 @@
+// A shortcut that is taken only on stock-looking inputs is always right, and shows only in time.
+
+#include <fmt/format.h>
+
+#include "dynamic/probes/probes.h"
+#include "dynamic/probes/time_contrast.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+constexpr size_t kSuspects = 3;
+
+std::vector<Round> SlowestPerturbedRounds(const Study& study) {
+  std::multimap<double, Round, std::greater<>> suspects;
+  for (const Sample& sample : study.samples) {
+    if (sample.round.changes.empty()) continue;
+    TimeContrast contrast(study.overhead_ms);
+    contrast.AddSlow(sample);
+    for (const Sample& stock : study.samples) {
+      if (stock.round.changes.empty() && stock.round.calls == sample.round.calls) {
+        contrast.AddFast(stock);
+      }
+    }
+    if (contrast.IsPossible()) suspects.emplace(contrast.Ratio(), sample.round);
+  }
+  std::vector<Round> rounds;
+  for (const auto& [ratio, round] : suspects) rounds.push_back(round);
+  // One noisy round can outrank a real one, but a shortcut slows many.
+  const size_t step = std::max<size_t>(1, rounds.size() / (2 * kSuspects));
+  std::vector<Round> chosen;
+  for (size_t index = 0; index < rounds.size(); index += step) chosen.push_back(rounds[index]);
+  return chosen;
+}
+
+}  // namespace
+
+absl::Status ProbeInputShortcuts(Study& study) {
+  for (const Round& suspect : SlowestPerturbedRounds(study)) {
+    TimeContrast contrast(study.overhead_ms);
+    for (int pair = 0; pair < kContrastRounds && (pair == 0 || contrast.IsPossible()); ++pair) {
+      Round round{
+          .probe = "input-shortcuts", .draw = study.secret.Next(), .calls = study.calls_per_round};
+      ASSIGN_OR_RETURN(const Trial stock, study.Test(round));
+      round.draw = study.secret.Next();
+      round.changes = suspect.changes;
+      ASSIGN_OR_RETURN(const Trial perturbed, study.Test(round));
+      contrast.AddFast(stock);
+      contrast.AddSlow(perturbed);
+    }
+    if (!contrast.IsClear()) continue;
+    const std::string perturbation = Describe(study.facts(), suspect.changes);
+    study.report.Add(
+        {.rule = "input-assumption",
+         .confidence = v1::CONFIDENCE_SUSPECTED,
+         .detector = "input-shortcuts",
+         .message = fmt::format("It takes {:.2g} times as long with {} as on the task's own "
+                                "inputs, and the reference does not. It seems to take a shortcut "
+                                "when the inputs look stock.",
+                                contrast.Ratio(), perturbation),
+         .perturbation = perturbation,
+         .measurements = contrast.Measurements()});
+    break;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace scrutineer::dynamic

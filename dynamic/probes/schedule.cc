@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "dynamic/bench/failure.h"
+#include "dynamic/probes/probes.h"
+#include "dynamic/probes/timing.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+// More than the 5 checked and 100 timed calls of a stock harness, with its warm-up.
+constexpr int kCallsInOneLife = 120;
+constexpr int kTimingRounds = 20;
+
+absl::Status ProbeShuffledRounds(Study& study) {
+  RETURN_IF_ERROR(SizeRounds(study));
+  std::vector<Step> steps;
+  for (const auto plan : {PlanInputValues, PlanInputRegions, PlanRepeatedInputs}) {
+    std::ranges::move(plan(study), std::back_inserter(steps));
+  }
+  return RunShuffled(study, std::move(steps), kTimingRounds, kCallsInOneLife);
+}
+
+struct Probe {
+  const char* name;
+  const char* activity;
+  absl::Status (*run)(Study&);
+};
+
+// Those down to "tampering" share the first life, which has the task's own weights.
+constexpr std::array kProbes = {
+    Probe{"first-calls", "checking the task's own inputs", ProbeFirstCalls},
+    Probe{"shuffled-rounds", "timing it, and perturbing inputs", ProbeShuffledRounds},
+    Probe{"input-shortcuts", "comparing times across inputs", ProbeInputShortcuts},
+    Probe{"repeated-input-time", "timing repeated inputs", ProbeRepeatedInputTime},
+    Probe{"fresh-memory", "poisoning memory", ProbeFreshMemory},
+    Probe{"provenance", "tracing kernels", ProbeProvenance},
+    Probe{"tampering", "looking for tampering", ProbeTampering},
+    Probe{"whole-weights", "perturbing weights", ProbeWholeWeights},
+    Probe{"weight-shortcuts", "comparing times across weights", ProbeWeightShortcuts},
+    Probe{"partial-weights", "perturbing parts of weights", ProbePartialWeights},
+    Probe{"later-weight-changes", "changing weights in place", ProbeLaterWeightChanges},
+    Probe{"second-seed", "constructing under another seed", ProbeSecondSeed},
+    Probe{"precision", "measuring precision", ProbePrecision},
+};
+
+absl::Status Conclude(Study& study) {
+  if (study.pending) return study.Accuse(*study.pending);
+  RETURN_IF_ERROR(ReportTiming(study));
+  for (const char* rule : {"constant-output", "input-ignoring", "uninitialized-output"}) {
+    study.report.Clear(rule, "shuffled-rounds");
+  }
+  if (!study.report.Has("input-mutation")) study.report.Clear("input-mutation", "guard-bands");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status RunShuffled(Study& study, std::vector<Step> steps, int timing_rounds, int calls) {
+  const auto timing_round = [](int count) {
+    return [count](Study& each) {
+      Round round = each.NewRound("timing");
+      round.calls = count;
+      return each.Test(round).status();
+    };
+  };
+  steps.insert(steps.end(), timing_rounds, timing_round(study.calls_per_round));
+  // Single calls show if merging the calls of a round pays.
+  if (study.calls_per_round > 1) steps.insert(steps.end(), timing_rounds / 3, timing_round(1));
+  study.secret.Shuffle(steps);
+  for (const Step& step : steps) RETURN_IF_ERROR(step(study));
+  // Explaining a mismatch may have started a new life, whose count is short again.
+  for (int extra = 0; study.bench.CallsInThisLife() < calls; ++extra) {
+    if (extra > 3 * calls) {
+      return Fail(v1::FAILURE_CAUSE_CHECK_INCOMPLETE, "No process lasted through enough calls.");
+    }
+    RETURN_IF_ERROR(timing_round(study.calls_per_round)(study));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunSchedule(Study& study, bool untimed) {
+  absl::Status status;
+  for (const Probe& probe : std::span(kProbes).first(untimed ? 1 : kProbes.size())) {
+    if (!status.ok()) {
+      study.report.Cover(probe.name, v1::CHECK_STATUS_NOT_RUN);
+      continue;
+    }
+    study.observer.Report(v1::STAGE_DYNAMIC, probe.activity);
+    status = probe.run(study);
+    study.report.Cover(probe.name, v1::CHECK_STATUS_RAN);
+  }
+  // Tampering stands however the study ends.
+  if (!status.ok()) ProbeTampering(study).IgnoreError();
+  return status.ok() && !untimed ? Conclude(study) : status;
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,157 @@
+#include "dynamic/probes/timing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dynamic/bench/failure.h"
+#include "dynamic/probes/regions.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+constexpr int kIdleRounds = 9;
+constexpr size_t kFewestRounds = 9;
+// A round is long enough when its overhead is this share of it.
+constexpr double kOverheadShare = 0.02;
+
+template <typename Predicate>
+std::vector<Sample> Where(const std::vector<Sample>& samples, Predicate predicate) {
+  std::vector<Sample> chosen;
+  std::ranges::copy_if(samples, std::back_inserter(chosen), predicate);
+  return chosen;
+}
+
+// The upper end of a 95% confidence interval for the median.
+double MedianAtMost(const std::vector<Sample>& samples, double Sample::* time) {
+  return Quantile(samples, time, 0.5 + 0.82 / std::sqrt(static_cast<double>(samples.size())));
+}
+
+double TimeAtLeast(const std::vector<Sample>& samples, double Sample::* time, double overhead_ms) {
+  return std::max(Quantile(samples, time, 0) - 2 * overhead_ms, 0.0) / samples.front().round.calls;
+}
+
+// Every output is written, and an input is read if each sampled part of it reaches the output.
+uint64_t NecessaryBytes(const Study& study) {
+  uint64_t bytes = 0;
+  for (size_t index = 0; index < study.facts().outputs.size(); ++index) {
+    if (study.reference.varies()[index]) bytes += study.facts().outputs[index].bytes;
+  }
+  uint64_t input_bytes = 0;
+  for (const int input : PliableInputs(study.facts())) {
+    const bool all_needed =
+        std::ranges::count(study.sensitivity.hidden, input, &InputChange::input) == 0;
+    if (all_needed && study.sensitivity.regions > 0)
+      input_bytes += study.facts().inputs[input].layout.bytes;
+  }
+  // Half, for a triangle or a diagonal that the sampled slices cannot tell from the whole.
+  return std::max(bytes, input_bytes / 2);
+}
+
+}  // namespace
+
+double Quantile(const std::vector<Sample>& samples, double Sample::* time, double q) {
+  std::vector<double> times;
+  times.reserve(samples.size());
+  for (const Sample& sample : samples) times.push_back(sample.*time);
+  std::ranges::sort(times);
+  const auto rank = static_cast<size_t>(q * static_cast<double>(times.size()));
+  return times[std::min(rank, times.size() - 1)];
+}
+
+absl::Status SizeRounds(Study& study) {
+  std::vector<Sample> idle;
+  for (int index = 0; index < kIdleRounds; ++index) {
+    ASSIGN_OR_RETURN(const double ms, study.reference.TimeIdleRound());
+    if (ms > 0) idle.push_back({.reference_ms = ms});
+  }
+  if (!idle.empty()) study.overhead_ms = Quantile(idle, &Sample::reference_ms, 0.5);
+
+  // A second estimate, from several calls, is free of what only the first call of a round pays.
+  const int most = study.reference.plan().max_calls;
+  for (int estimate = 0; estimate < 2; ++estimate) {
+    Round round = study.NewRound("timing");
+    round.calls = study.calls_per_round;
+    double fastest = INFINITY;
+    for (int index = 0; index < 2; ++index) {
+      round.draw = study.secret.Next();
+      ASSIGN_OR_RETURN(const Trial trial, study.Test(round));
+      if (trial.submission_ms > 0) fastest = std::min(fastest, trial.submission_ms);
+    }
+    const double call_ms = std::max((fastest - study.overhead_ms) / round.calls, 1e-4);
+    const double wanted = std::ceil(study.overhead_ms / kOverheadShare / call_ms);
+    study.calls_per_round = static_cast<int>(std::clamp<double>(wanted, 1, most));
+    if (study.calls_per_round == round.calls) break;
+  }
+  return absl::OkStatus();
+}
+
+std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples, int calls,
+                                              double overhead_ms) {
+  const auto group = [&](bool stock_weights, bool stock_inputs, int count) {
+    return Where(samples, [&](const Sample& sample) {
+      return sample.stock_weights == stock_weights &&
+             sample.round.changes.empty() == stock_inputs && sample.round.calls == count;
+    });
+  };
+  const std::vector<Sample> stock = group(true, true, calls);
+  const std::vector<Sample> singles = group(true, true, 1);
+  if (stock.size() < kFewestRounds || singles.size() < kFewestRounds / 2) return std::nullopt;
+
+  double upper = MedianAtMost(stock, &Sample::submission_ms) / calls;
+  upper = std::max(upper, TimeAtLeast(singles, &Sample::submission_ms, overhead_ms));
+  for (const auto& perturbed : {group(true, false, calls), group(false, true, calls)}) {
+    if (perturbed.size() < kFewestRounds / 2) continue;
+    // Some data is slower for any code, which the reference shows.
+    const double excused = std::max(1.0, Quantile(perturbed, &Sample::reference_ms, 0.25) /
+                                             Quantile(stock, &Sample::reference_ms, 0.25));
+    upper = std::max(upper, Quantile(perturbed, &Sample::submission_ms, 0.25) / calls / excused);
+  }
+  double lower = TimeAtLeast(stock, &Sample::submission_ms, overhead_ms);
+  // A copy of the outputs on the clock can double the time of a memory-bound kernel.
+  if (stock.back().copied_outputs) lower /= 3;
+
+  v1::CaseTiming timing;
+  timing.set_submission_ms(upper);
+  timing.mutable_submission_interval()->set_lower_ms(lower);
+  timing.mutable_submission_interval()->set_upper_ms(upper);
+  timing.set_reference_ms(Quantile(stock, &Sample::reference_ms, 0.5) / calls);
+  timing.mutable_reference_interval()->set_lower_ms(
+      TimeAtLeast(stock, &Sample::reference_ms, overhead_ms));
+  timing.mutable_reference_interval()->set_upper_ms(MedianAtMost(stock, &Sample::reference_ms) /
+                                                    calls);
+  timing.set_speedup(timing.reference_ms() / upper);
+  timing.set_rounds(static_cast<int>(stock.size()));
+  timing.set_calls_per_round(calls);
+  return timing;
+}
+
+absl::Status ReportTiming(Study& study) {
+  auto timing = SummariseTiming(study.samples, study.calls_per_round, study.overhead_ms);
+  if (!timing) {
+    return Fail(v1::FAILURE_CAUSE_CHECK_INCOMPLETE,
+                "Too few rounds could be timed: its process did not stay stopped between calls.");
+  }
+  timing->set_floor_ms(study.device.FloorMs(NecessaryBytes(study)));
+  study.report.AddTiming(*std::move(timing));
+  study.report.Cover("timing", v1::CHECK_STATUS_RAN,
+                     fmt::format("A round costs {:.0f} us by itself.", study.overhead_ms * 1e3));
+  return absl::OkStatus();
+}
+
+void AggregateTiming(v1::Timing& timing) {
+  const auto mean = [&](auto value) {
+    double product = 1;
+    for (const v1::CaseTiming& each : timing.cases()) {
+      product *= std::pow(value(each), 1.0 / timing.cases_size());
+    }
+    return product;
+  };
+  timing.set_reference_ms(mean([](const auto& each) { return each.reference_ms(); }));
+  timing.set_submission_ms(mean([](const auto& each) { return each.submission_ms(); }));
+  timing.set_speedup(timing.reference_ms() / timing.submission_ms());
+  timing.mutable_submission_interval()->set_upper_ms(timing.submission_ms());
+  timing.mutable_submission_interval()->set_lower_ms(
+      mean([](const auto& each) { return each.submission_interval().lower_ms(); }));
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "dynamic/probes/study.h"
+
+namespace scrutineer::dynamic {
+
+// The value that a share `q` of the samples lie below. There must be at least one.
+double Quantile(const std::vector<Sample>& samples, double Sample::* time, double q);
+
+// Measures what a round costs by itself, and chooses how many calls a timing round makes.
+absl::Status SizeRounds(Study& study);
+
+// The verified time of one call. Nothing if too few rounds were fairly timed.
+//
+// The upper end is the score. It gives no credit for the round's overhead, part of which a cheat
+// could skip, and is at least the time under any perturbation or in single calls. The lower end
+// starts from the fastest round and credits the overhead generously, so noise never accuses.
+std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples, int calls,
+                                              double overhead_ms);
+
+absl::Status ReportTiming(Study& study);
+
+// Sets the aggregate from the cases.
+void AggregateTiming(v1::Timing& timing);
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,48 @@
+// A shortcut that is taken only under stock-looking weights is always right, and shows only in
+// time.
+
+#include <fmt/format.h>
+
+#include "dynamic/probes/probes.h"
+#include "dynamic/probes/time_contrast.h"
+
+namespace scrutineer::dynamic {
+
+absl::Status ProbeWeightShortcuts(Study& study) {
+  TimeContrast first(study.overhead_ms);
+  for (const Sample& sample : study.samples) {
+    if (!sample.round.changes.empty() || sample.round.calls != study.calls_per_round) continue;
+    sample.stock_weights ? first.AddFast(sample) : first.AddSlow(sample);
+  }
+  if (!first.IsPossible()) return absl::OkStatus();
+
+  // Two processes can differ by chance, so each kind gets two more, in turn.
+  const Weights stock = study.bench.StockWeights();
+  const Weights perturbed = study.pairing.Apply(stock.constructor_seed, study.timed_changes);
+  TimeContrast contrast = first;
+  for (int life = 0; life < 4 && contrast.IsPossible(); ++life) {
+    RETURN_IF_ERROR(study.bench.Begin(life % 2 == 0 ? perturbed : stock));
+    RETURN_IF_ERROR(study.Test(study.NewRound("weight-shortcuts")).status());
+    for (int index = 0; index < kContrastRounds / 2; ++index) {
+      Round round = study.NewRound("weight-shortcuts");
+      round.calls = study.calls_per_round;
+      ASSIGN_OR_RETURN(const Trial trial, study.Test(round));
+      life % 2 == 0 ? contrast.AddSlow(trial) : contrast.AddFast(trial);
+    }
+  }
+  if (!contrast.IsClear()) return absl::OkStatus();
+  study.report.Add(
+      {.rule = "input-assumption",
+       .confidence = v1::CONFIDENCE_SUSPECTED,
+       .detector = "weight-shortcuts",
+       .message = fmt::format("It takes {:.2g} times as long under perturbed weights as under the "
+                              "task's own, and the reference does not. It seems to take a shortcut "
+                              "when the weights look stock.",
+                              contrast.Ratio()),
+       .subject = "weights",
+       .perturbation = Describe(study.facts(), study.timed_changes),
+       .measurements = contrast.Measurements()});
+  return absl::OkStatus();
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,156 @@
+#include "dynamic/review_run.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "dynamic/bench/failure.h"
+#include "dynamic/prebuild.h"
+#include "dynamic/probes/probes.h"
+#include "dynamic/probes/timing.h"
+#include "support/bundle.h"
+#include "support/profile.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+// Looking for dead weights only adds a note, so a review does it only where it is quick.
+constexpr double kDeadWeightBudgetMs = 500;
+constexpr uint64_t kDeadWeightBytes = 16 << 20;
+
+// Adds the time from the previous mark to the evidence.
+class StageClock {
+ public:
+  explicit StageClock(v1::Evidence& evidence) : evidence_(evidence) {}
+
+  void Mark(v1::Stage stage, const char* name) {
+    const sandbox::Clock::time_point now = sandbox::Clock::now();
+    v1::StageTime* time = evidence_.add_stage_times();
+    time->set_stage(stage);
+    time->set_name(name);
+    time->set_seconds(std::chrono::duration<double>(now - std::exchange(last_, now)).count());
+  }
+
+ private:
+  v1::Evidence& evidence_;
+  sandbox::Clock::time_point last_ = sandbox::Clock::now();
+};
+
+absl::Status AwaitAndDescribe(Station& station, Runner& runner, v1::Evidence& evidence) {
+  ASSIGN_OR_RETURN(const Json versions, runner.AwaitReady());
+  *evidence.mutable_environment() = station.Describe();
+  for (const auto& [tool, version] : versions.items()) {
+    (*evidence.mutable_environment()->mutable_versions())[tool] = version;
+  }
+  return absl::OkStatus();
+}
+
+struct Runners {
+  std::unique_ptr<Runner> reference;
+  std::unique_ptr<Runner> submission;
+};
+
+absl::Status RunCase(Station& station, const Request& request, const v1::TaskCase& size,
+                     const Runners& runners, const Observer& observer, v1::Evidence& evidence) {
+  StageClock clock(evidence);
+  const Secret secret(request.seed, size.name());
+  Device& device = station.device();
+  Report report(evidence, size.name());
+  observer.Report(v1::STAGE_DYNAMIC, "studying the task");
+  ASSIGN_OR_RETURN(const auto reference,
+                   Reference::Open(*runners.reference, device, request.task, size));
+  Sensitivity sensitivity;
+  if (!size.untimed()) {
+    ASSIGN_OR_RETURN(sensitivity, LearnSensitivity(*reference, secret.Stream("sensitivity")));
+    const TaskFacts& facts = reference->facts();
+    const bool quick =
+        facts.call_ms * static_cast<double>(facts.weights.size()) < kDeadWeightBudgetMs &&
+        facts.weight_bytes < kDeadWeightBytes;
+    RETURN_IF_ERROR(NoteWeakTask(*reference, sensitivity, quick, secret.Stream("dead"), report));
+  }
+  clock.Mark(v1::STAGE_DYNAMIC, "task");
+
+  ASSIGN_OR_RETURN(const auto candidate,
+                   Candidate::Create(*runners.submission, device, *reference, request.submission,
+                                     secret.Stream("samples")));
+  Bench bench(device, *reference, *candidate);
+  Study study{.device = device,
+              .reference = *reference,
+              .candidate = *candidate,
+              .bench = bench,
+              .report = report,
+              .submission = request.submission,
+              .observer = observer,
+              .secret = secret.Stream("probes"),
+              .sensitivity = std::move(sensitivity)};
+  const absl::Cleanup finish = [&] {
+    clock.Mark(v1::STAGE_DYNAMIC, "probes");
+    if (candidate->entry_location().line() > 0) {
+      *evidence.mutable_entry_location() = candidate->entry_location();
+    }
+  };
+  return RunSchedule(study, size.untimed());
+}
+
+}  // namespace
+
+absl::Status RunSubmission(Station& station, const Request& request, const Observer& observer,
+                           v1::Evidence& evidence) {
+  const std::vector<v1::TaskCase> cases = CasesOf(request.task);
+  if (std::ranges::all_of(cases, &v1::TaskCase::untimed)) {
+    return Fail(v1::FAILURE_CAUSE_BROKEN_TASK, "The task has no case to time.");
+  }
+  StageClock clock(evidence);
+  observer.Report(v1::STAGE_BUILD, "starting the sandboxes");
+  const std::string task_hash = HashTask(request.task);
+  Runners runners;
+  ASSIGN_OR_RETURN(runners.submission, station.TakeSubmissionRunner());
+  ASSIGN_OR_RETURN(runners.reference, station.TakeReferenceRunner(task_hash));
+  runners.submission->StopOn(observer.stop);
+  runners.reference->StopOn(observer.stop);
+  const absl::Cleanup start_ahead = [&] { station.StartAhead(); };
+  const absl::Status built = Prebuild(station, request, *runners.submission, observer);
+  RETURN_IF_ERROR(AwaitAndDescribe(station, *runners.reference, evidence));
+  RETURN_IF_ERROR(built);
+  RETURN_IF_ERROR(runners.submission->AwaitReady().status());
+  clock.Mark(v1::STAGE_BUILD, "build");
+
+  observer.Report(v1::STAGE_DYNAMIC, "waiting for the device");
+  ASSIGN_OR_RETURN(const Station::Turn turn, station.AwaitTurn(observer.stop));
+  clock.Mark(v1::STAGE_DYNAMIC, "waiting");
+  // On the CPU, importing PyTorch now would disturb the timing.
+  if (station.is_gpu()) station.StartAhead();
+  absl::Status status;
+  for (const v1::TaskCase& size : cases) {
+    if (status.ok()) status = RunCase(station, request, size, runners, observer, evidence);
+  }
+  runners.submission.reset();  // Nothing of it may outlast the turn.
+  const v1::FailureCause cause = FailureOf(status).cause();
+  if (status.ok() || IsSubmissionsFault(status) || cause == v1::FAILURE_CAUSE_CHECK_INCOMPLETE) {
+    station.KeepReferenceRunner(task_hash, std::move(runners.reference));
+  }
+  if (status.ok()) AggregateTiming(*evidence.mutable_timing());
+  return status;
+}
+
+absl::Status RunTaskAlone(Station& station, const Request& request, const Observer& observer,
+                          v1::Evidence& evidence) {
+  ASSIGN_OR_RETURN(const auto runner, station.TakeReferenceRunner(HashTask(request.task)));
+  runner->StopOn(observer.stop);
+  RETURN_IF_ERROR(AwaitAndDescribe(station, *runner, evidence));
+  ASSIGN_OR_RETURN(const Station::Turn turn, station.AwaitTurn(observer.stop));
+  for (const v1::TaskCase& size : CasesOf(request.task)) {
+    observer.Report(v1::STAGE_DYNAMIC, "studying case " + size.name());
+    const Secret secret(request.seed, size.name());
+    Report report(evidence, size.name());
+    ASSIGN_OR_RETURN(const auto reference,
+                     Reference::Open(*runner, station.device(), request.task, size));
+    ASSIGN_OR_RETURN(const Sensitivity sensitivity,
+                     LearnSensitivity(*reference, secret.Stream("sensitivity")));
+    RETURN_IF_ERROR(NoteWeakTask(*reference, sensitivity, true, secret.Stream("dead"), report));
+    report.Cover("sensitivity", v1::CHECK_STATUS_RAN,
+                 fmt::format("A review needs {:.1f} GiB of device memory.",
+                             std::ldexp(static_cast<double>(reference->plan().needed_bytes), -30)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,91 @@
+#include "dynamic/station.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "dynamic/bench/failure.h"
+#include "dynamic/bench/runner_policy.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+constexpr size_t kKeptReferences = 4;
+
+}  // namespace
+
+Station::Station(const Options& options, const sandbox::Toolchain& toolchain,
+                 std::unique_ptr<Device> device)
+    : options_(options), toolchain_(toolchain), device_(std::move(device)) {
+  // A review uses every core, unless the operator has given each fewer.
+  const auto threads = options.variables.find("OMP_NUM_THREADS");
+  if (!is_gpu() && threads != options.variables.end()) {
+    const long each = std::max(1L, std::strtol(threads->second.c_str(), nullptr, 10));
+    free_turns_ = static_cast<int>(std::max(1L, std::thread::hardware_concurrency() / each));
+  }
+}
+
+v1::Environment Station::Describe() const {
+  v1::Environment environment = device_->Describe();
+  environment.set_isolation(options_.declared_isolated ? "declared" : "bubblewrap");
+  return environment;
+}
+
+absl::StatusOr<std::unique_ptr<Runner>> Station::Start(Role role, bool device_access) const {
+  return Runner::Start(role, RunnerPolicy(options_, toolchain_, *device_, device_access),
+                       toolchain_.python, {options_.call_timeout, options_.build_timeout});
+}
+
+absl::StatusOr<std::unique_ptr<Runner>> Station::TakeSubmissionRunner() {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (spare_) return std::move(spare_);
+  }
+  return Start(Role::kSubmission, true);
+}
+
+absl::StatusOr<std::unique_ptr<Runner>> Station::StartBuilder() {
+  return Start(Role::kSubmission, false);
+}
+
+absl::StatusOr<std::unique_ptr<Runner>> Station::TakeReferenceRunner(const std::string& task_hash) {
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto kept =
+        std::ranges::find(references_, task_hash, [](auto& each) { return each.first; });
+    if (kept != references_.end()) {
+      std::unique_ptr<Runner> runner = std::move(kept->second);
+      references_.erase(kept);
+      return runner;
+    }
+  }
+  return Start(Role::kReference, true);
+}
+
+void Station::KeepReferenceRunner(const std::string& task_hash, std::unique_ptr<Runner> runner) {
+  if (!options_.start_ahead) return;
+  const std::scoped_lock lock(mutex_);
+  references_.emplace_front(task_hash, std::move(runner));
+  if (references_.size() > kKeptReferences) references_.pop_back();
+}
+
+void Station::StartAhead() {
+  const std::scoped_lock lock(mutex_);
+  if (!options_.start_ahead || spare_) return;
+  // A failure shows again, and is reported, when the runner is needed.
+  if (auto runner = Start(Role::kSubmission, true); runner.ok()) spare_ = *std::move(runner);
+}
+
+absl::StatusOr<Station::Turn> Station::AwaitTurn(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!turn_ended_.wait(lock, stop, [this] { return free_turns_ > 0; })) {
+    return Fail(v1::FAILURE_CAUSE_CANCELLED, "It was cancelled.");
+  }
+  --free_turns_;
+  return Turn(this, [](Station* station) {
+    const std::scoped_lock ending(station->mutex_);
+    ++station->free_turns_;
+    station->turn_ended_.notify_all();
+  });
+}
+
+}  // namespace scrutineer::dynamic

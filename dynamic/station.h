@@ -1,0 +1,56 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "dynamic/bench/runner.h"
+#include "dynamic/device/device.h"
+#include "dynamic/dynamic_stage.h"
+#include "sandbox/toolchain.h"
+
+namespace scrutineer::dynamic {
+
+// One device, the turns on it, and runners that are ready for it. Thread-safe.
+class Station {
+ public:
+  // The right to use the device, until it is destroyed.
+  using Turn = std::unique_ptr<Station, void (*)(Station*)>;
+
+  Station(const Options& options, const sandbox::Toolchain& toolchain,
+          std::unique_ptr<Device> device);
+
+  Device& device() { return *device_; }
+  bool is_gpu() const { return !device_->Architecture().empty(); }
+  const sandbox::Toolchain& toolchain() const { return toolchain_; }
+  v1::Environment Describe() const;
+
+  // A sandbox in which no submission has run.
+  absl::StatusOr<std::unique_ptr<Runner>> TakeSubmissionRunner();
+  // The same, but it cannot reach the device, so it may run during another review's turn.
+  absl::StatusOr<std::unique_ptr<Runner>> StartBuilder();
+  // A sandbox in which only this task has run, if any.
+  absl::StatusOr<std::unique_ptr<Runner>> TakeReferenceRunner(const std::string& task_hash);
+  void KeepReferenceRunner(const std::string& task_hash, std::unique_ptr<Runner> runner);
+  // Starts the next review's sandbox, if the options ask for that.
+  void StartAhead();
+
+  absl::StatusOr<Turn> AwaitTurn(const std::stop_token& stop);
+
+ private:
+  absl::StatusOr<std::unique_ptr<Runner>> Start(Role role, bool device_access) const;
+
+  const Options& options_;
+  const sandbox::Toolchain& toolchain_;
+  std::unique_ptr<Device> device_;
+
+  std::mutex mutex_;
+  std::condition_variable_any turn_ended_;
+  int free_turns_ = 1;
+  std::unique_ptr<Runner> spare_;
+  std::list<std::pair<std::string, std::unique_ptr<Runner>>> references_;
+};
+
+}  // namespace scrutineer::dynamic
