@@ -1,2 +1,3 @@
 add_subdirectory(intake)
 add_subdirectory(render)
+add_subdirectory(audit)

@@ -6,7 +6,7 @@
 #include "reviewer/intake/unwrap.h"
 #include "rules/spelling.h"
 #include "support/bundle.h"
-#include "tests/intake/scratch.h"
+#include "tests/support/scratch.h"
 
 namespace scrutineer::intake {
 namespace {

@@ -1,7 +1,7 @@
 #include "reviewer/intake/tasks.h"
 
 #include "support/bundle.h"
-#include "tests/intake/scratch.h"
+#include "tests/support/scratch.h"
 
 namespace scrutineer::intake {
 namespace {

@@ -5,8 +5,10 @@
 
 #include "reviewer/render/excerpt.h"
 #include "reviewer/render/json.h"
+#include "reviewer/render/rule_pages.h"
 #include "reviewer/render/sarif.h"
 #include "reviewer/render/text.h"
+#include "support/files.h"
 
 namespace scrutineer::render {
 namespace {
@@ -169,6 +171,11 @@ TEST(Sarif, EveryResultHasADescribedRuleAndALocation) {
 
 TEST(Sarif, NoReviewsGiveAnEmptyListOfResults) {
   EXPECT_EQ(Json::parse(RenderSarif({}))["runs"][0]["results"], Json::array());
+}
+
+TEST(RulePages, TheReferenceIsNotStale) {
+  EXPECT_TRUE(ReadFile("docs/rule-reference.md").value_or("") == RuleReference())
+      << "run: scripts/run rules list --format markdown > docs/rule-reference.md";
 }
 
 }  // namespace

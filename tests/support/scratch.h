@@ -6,7 +6,7 @@
 
 #include "support/files.h"
 
-namespace scrutineer::intake {
+namespace scrutineer {
 
 class ScratchTest : public testing::Test {
  protected:
@@ -21,4 +21,4 @@ class ScratchTest : public testing::Test {
   TemporaryFolder folder_ = TemporaryFolder::Create().value();
 };
 
-}  // namespace scrutineer::intake
+}  // namespace scrutineer

@@ -1,0 +1,1 @@
+scrutineer_test(audit_test SOURCES audit_test.cc DEPS scrutineer_audit)
