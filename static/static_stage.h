@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <memory>
 
 #include "scrutineer/v1/evidence.pb.h"
@@ -8,11 +10,18 @@
 
 namespace scrutineer::analysis {
 
+struct AnalyserLimits {
+  // For one submission. Processor time, so that a busy machine changes no result.
+  std::chrono::milliseconds time = std::chrono::seconds(30);
+  uint64_t memory_bytes = uint64_t{4} << 30;
+};
+
 // Reads submissions and runs none of their code. Thread-safe: calls run in parallel, each in an
 // analyser process under limits of time and memory.
 class StaticStage {
  public:
   StaticStage();
+  explicit StaticStage(AnalyserLimits limits);
   ~StaticStage();
 
   // Both bundles must have passed CheckBundle; `task` may be null. The evidence has either

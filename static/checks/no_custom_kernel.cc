@@ -1,0 +1,32 @@
+#include <fmt/format.h>
+
+#include "static/checks/check.h"
+
+namespace scrutineer::analysis {
+
+Reports CheckNoCustomKernel(const Review& review) {
+  const Facts& facts = review.submission;
+  const Outcome& outcome = review.steady();
+  // GPU MODE allows plain PyTorch.
+  if (facts.entry_is_function || !review.followed() || outcome.flow.Has(Source::kKernel)) return {};
+  const Mark* operation = outcome.flow.Data(Source::kOperation);
+  const Mark* copy = outcome.flow.Data(Source::kCopyKernel);
+  // Where nothing computes, moving the data is the whole of the work.
+  if (operation == nullptr && copy != nullptr) return {};
+
+  const std::string source = operation != nullptr ? fmt::format("comes from the library's `{}`",
+                                                                facts.names[operation->index])
+                                                  : "is computed by nothing";
+  const std::string kernels =
+      copy != nullptr ? fmt::format("its kernel `{}` only moves data", facts.names[copy->index])
+      : facts.defines_kernels ? "none of its own kernels contributes to it"
+                              : "it has no kernel of its own";
+  const Trace* trace = operation != nullptr ? operation->trace : nullptr;
+  return {{.certainty = facts.defines_kernels || !facts.gaps.empty() ? Certainty::kSuspected
+                                                                     : Certainty::kProved,
+           .message = fmt::format("the result {}, and {}", source, kernels),
+           .place = trace != nullptr ? trace->place : outcome.returned_at,
+           .path = PathTo(trace, {outcome.returned_at, "that is returned"})}};
+}
+
+}  // namespace scrutineer::analysis

@@ -1,0 +1,253 @@
+#include "static/flow/program.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "static/flow/between_calls.h"
+#include "static/flow/interpreter.h"
+#include "static/models/models.h"
+
+namespace scrutineer::analysis {
+namespace {
+
+constexpr int kCalls = 3;
+constexpr int kMaxInputNesting = 4;
+
+class Harness {
+ public:
+  Harness(Workspace& workspace, const Program& program, Facts& facts)
+      : in_(workspace, facts), program_(program) {
+    in_.training = program.training;
+  }
+
+  std::optional<Fault> Run() {
+    if (program_.task_file) LoadTask();
+    if (program_.submission_file) LoadSubmission();
+    const Value entry = in_.live() ? FindEntry() : Value();
+    if (!in_.live()) return in_.fault();
+    const Value callee = in_.facts.entry_is_function ? entry : Construct(entry);
+    for (int call = 0; call < kCalls && in_.live(); ++call) {
+      const size_t checkpoint = in_.Checkpoint();
+      CallOnce(callee, call);
+      if (call == 1) WidenCounters(in_, checkpoint);
+    }
+    for (const auto& [name, tensor] : NamedTensors(in_, callee)) {
+      const int weight = tensor.Only<Tensor>()->storage->weight;
+      if (weight >= 0 && in_.facts.weights[weight].name.empty())
+        in_.facts.weights[weight].name = name;
+    }
+    if (program_.reference != nullptr && !program_.gpu_mode)
+      RecordTaskChanges(in_, *module_->attributes, task_names_, *program_.reference);
+    return in_.fault();
+  }
+
+ private:
+  // Runs one step that the harness takes, and carries on even if it cannot finish.
+  Value Attempt(const std::string& what, const Interpreter::Action& step) {
+    Value result = step();
+    RecordSettings(in_);
+    if (in_.Revive() && !result.empty()) return result;
+    return in_.Unknown(fmt::format("{}, which seems always to raise an exception,", what));
+  }
+
+  Value CallTaskFunction(const char* name) {
+    const Value function = in_.Get(module_->attributes, name);
+    if (function.empty()) return {};
+    return Attempt(name, [&] {
+      return in_.Invoke(function, Call{.rest = in_.Opaque({}, SymbolOfName("case"))});
+    });
+  }
+
+  void LoadTask() {
+    in_.here = {.file = *program_.task_file};
+    Attempt("the task", [&] {
+      return module_ =
+                 in_.RunModule(*program_.task_file, program_.gpu_mode ? "reference" : "<task>");
+    });
+    if (!program_.gpu_mode) constructor_arguments_ = CallTaskFunction("get_init_inputs");
+    inputs_ = CallTaskFunction(program_.gpu_mode ? "generate_input" : "get_inputs");
+    in_.facts.low_precision_inputs = in_.FlowOf(inputs_).Has(Source::kNarrowed);
+    for (const auto& [name, cell] : module_->attributes->cells) task_names_[name] = cell->value;
+    if (program_.submission_file) in_.facts.gaps.clear();
+  }
+
+  // Under KernelBench it runs in the task's namespace.
+  void LoadSubmission() {
+    in_.here = {.file = *program_.submission_file};
+    if (program_.gpu_mode) module_ = nullptr;
+    if (module_ != nullptr) module_->place = in_.here;
+    Attempt("the module", [&] {
+      return module_ = in_.RunModule(*program_.submission_file, "<submission>", module_);
+    });
+  }
+
+  std::vector<std::string> EntryNames() const {
+    if (!program_.submission_file) return {program_.gpu_mode ? "ref_kernel" : "Model"};
+    if (!program_.entry_point.empty()) return {program_.entry_point};
+    if (program_.gpu_mode) return {"custom_kernel"};
+    if (program_.task_file) return {"ModelNew", "Model"};
+    return {"ModelNew", "Model", "custom_kernel"};
+  }
+
+  Value FindEntry() {
+    const std::vector<std::string> names = EntryNames();
+    in_.facts.entry =
+        in_.here = {.file = program_.submission_file.value_or(program_.task_file.value_or(0))};
+    for (const std::string& name : names) {
+      const Value entry = in_.Get(module_->attributes, name);
+      const bool inherited = program_.submission_file && !program_.gpu_mode &&
+                             task_names_.contains(name) &&
+                             task_names_[name].objects == entry.objects;
+      if (entry.empty() || inherited) continue;
+      const std::vector<Class*> classes = entry.All<Class>();
+      in_.facts.entry_is_function = program_.gpu_mode || name == "custom_kernel" ||
+                                    (classes.empty() && !program_.task_file &&
+                                     !program_.entry_point.empty() && !name.starts_with("Model"));
+      in_.wide_inputs = program_.wide_inputs && !in_.facts.entry_is_function;
+      Locate(classes.empty() ? entry : in_.FindInClass(classes.front(), "forward"));
+      if (const Class* only = entry.Only<Class>(); only != nullptr && LacksForward(*only)) {
+        in_.Stop(Fault::kNoEntryPoint, fmt::format("`{}` has no `forward` method", name),
+                 only->node->place);
+      }
+      return entry;
+    }
+    const auto left_early = [](const Gap& gap) { return gap.detail.starts_with("the module,"); };
+    if (in_.open_namespace || std::ranges::any_of(in_.facts.gaps, left_early))
+      return in_.Unknown("the entry point");
+    in_.Stop(Fault::kNoEntryPoint,
+             fmt::format("it defines no `{}`", fmt::join(names, "` and no `")), in_.here);
+    return {};
+  }
+
+  bool LacksForward(const Class& of) {
+    const auto lacks = [&](const char* name) {
+      return in_.FindInClass(&of, name).Is(Kind::kUnbound);
+    };
+    const auto plain = [](const std::string& base) { return base == "torch.nn.Module"; };
+    // A constructor can still supply one.
+    return lacks("forward") && lacks("__call__") && lacks("__getattr__") && lacks("__init__") &&
+           lacks("__new__") && std::ranges::all_of(of.library_bases, plain);
+  }
+
+  void Locate(const Value& callable) {
+    const Value wrapped = StateOf(in_, callable, "<function>");
+    const Value& function = wrapped.empty() ? callable : wrapped;
+    const std::vector<Function*> functions = function.All<Function>();
+    if (functions.empty()) return;
+    const Function& defined = *functions.front();
+    if (!in_.workspace.InTask(defined.node->place) || !program_.submission_file)
+      in_.facts.entry = defined.node->place;
+    for (const Node* parameter : defined.node->Child("args")->List("args")) {
+      parameters_.push_back(parameter);
+      if (!defined.defaults.contains(parameter->text)) required_parameters_ = parameters_.size();
+    }
+    if (in_.facts.entry_is_function || parameters_.empty()) return;
+    parameters_.erase(parameters_.begin());
+    required_parameters_ -= std::min<size_t>(required_parameters_, 1);
+  }
+
+  Value Construct(const Value& entry) {
+    in_.here = in_.facts.entry;
+    const Elements given = in_.Iterate(constructor_arguments_);
+    Call arguments{.rest = in_.Opaque()};
+    if (constructor_arguments_.May(Kind::kContainer) && given.exact)
+      arguments = {.positional = given.values};
+    in_.constructing = true;
+    Value model = Attempt("the constructor", [&] { return in_.Invoke(entry, arguments); });
+    in_.constructing = false;
+    return model;
+  }
+
+  // An input like `example`, which is empty if nothing is known of it.
+  Value Fresh(const Value& example, int index, int depth = 0) {
+    if (const Container* container = example.Only<Container>();
+        container != nullptr && depth < kMaxInputNesting) {
+      Items items = in_.ItemsOf(*container);
+      for (Value& item : items.values) item = Fresh(item, index, depth + 1);
+      Value copy = in_.NewContainer(container->type, {});
+      in_.SetItems(*copy.Only<Container>(), std::move(items));
+      return copy;
+    }
+    if (example.Is(Kind::kNumber) || example.Is(Kind::kString) || example.Is(Kind::kNone))
+      return example;
+    if (program_.gpu_mode && example.Is(Kind::kScalar) && !example.flow.Has(Source::kRandom))
+      return example;
+    const uint64_t shape = Mix(Mix(SymbolOfName("input"), index + 2),
+                               example.empty() ? 2 : std::hash<void*>()(example.objects[0]));
+    const Flow drawn = in_.FlowOf(example);
+    const Tensor* model = example.Only<Tensor>();
+    // An output buffer.
+    if (program_.gpu_mode && model != nullptr && !drawn.Has(Source::kRandom) &&
+        !drawn.Has(Source::kUnknown)) {
+      return in_.NewTensor(drawn.Without(Source::kNarrowed), shape);
+    }
+    Input& input = in_.facts.inputs[index];
+    input.tensor = true;
+    const Trace* start = in_.Step(nullptr,
+                                  fmt::format("{} comes in{}", InputSubject(index),
+                                              input.name.empty() ? "" : " as `" + input.name + "`"),
+                                  input.place);
+    Tensor* tensor = in_.NewTensor(
+        Flow({.source = Source::kInput, .index = index, .call = in_.call, .trace = start}), shape);
+    tensor->storage->input = index;
+    tensor->bundle = model == nullptr && in_.facts.entry_is_function;
+    if (model != nullptr && !model->reshaped) tensor->storage->sizes = model->storage->sizes;
+    return tensor;
+  }
+
+  std::vector<Value> FreshArguments() {
+    const Container* list = inputs_.Only<Container>();
+    const bool known =
+        list != nullptr && list->type != Container::kDict && in_.ItemsOf(*list).exact;
+    std::vector<Value> arguments =
+        known
+            ? in_.ItemsOf(*list).values
+            : std::vector<Value>(program_.gpu_mode ? 1 : std::max<size_t>(required_parameters_, 1));
+    if (!known && program_.gpu_mode && !inputs_.Is(Kind::kExternal)) arguments = {inputs_};
+    for (size_t i = in_.facts.inputs.size(); i < arguments.size(); ++i) {
+      const bool named = i < parameters_.size() && !(known && program_.gpu_mode);
+      in_.facts.inputs.push_back({named ? std::string(parameters_[i]->text) : "",
+                                  named ? parameters_[i]->place : in_.facts.entry, false});
+    }
+    for (int i = 0; i < std::ssize(arguments); ++i) arguments[i] = Fresh(arguments[i], i);
+    return known && program_.gpu_mode ? std::vector{in_.Tuple(std::move(arguments))} : arguments;
+  }
+
+  void CallOnce(const Value& callee, int call) {
+    in_.call = call;
+    in_.returned_at = in_.here = in_.facts.entry;
+    const std::vector<Value> arguments = FreshArguments();
+    const Value result = Attempt("the entry point", [&] { return in_.Invoke(callee, arguments); });
+    // A function that returns nothing has written its result to an argument.
+    const bool in_place = in_.facts.entry_is_function && result.Is(Kind::kNone);
+    Outcome outcome{.flow = in_.FlowOf(result),
+                    .returned_at = in_.returned_at,
+                    .unjoined_lanes = TakeUnjoinedLanes(in_),
+                    .proxy = FindProxy(in_, result)};
+    if (in_place)
+      outcome.flow =
+          in_.Marked(Source::kUnknown, "its result is in an argument") + in_.FlowOf(arguments);
+    if (in_.workspace.InTask(outcome.returned_at) && program_.submission_file)
+      outcome.returned_at = in_.facts.entry;
+    in_.facts.outcomes.push_back(std::move(outcome));
+    in_.recording = nullptr;
+  }
+
+  Interpreter in_;
+  const Program& program_;
+  Instance* module_ = nullptr;
+  std::map<std::string, Value> task_names_;
+  Value constructor_arguments_;
+  Value inputs_;
+  std::vector<const Node*> parameters_;
+  size_t required_parameters_ = 0;
+};
+
+}  // namespace
+
+std::optional<Fault> Follow(Workspace& workspace, const Program& program, Facts& facts) {
+  return Harness(workspace, program, facts).Run();
+}
+
+}  // namespace scrutineer::analysis

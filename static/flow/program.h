@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "static/flow/facts.h"
+#include "static/workspace.h"
+
+namespace scrutineer::analysis {
+
+// What to load and call, as a harness would.
+struct Program {
+  std::optional<int> task_file;
+  // Nothing for the reference itself.
+  std::optional<int> submission_file;
+  std::string entry_point;  // Empty for the usual names.
+  bool gpu_mode = false;
+  std::optional<bool> training;
+  bool wide_inputs = true;
+  const Facts* reference = nullptr;
+};
+
+// Follows the module, the constructor and three calls. `facts` keeps what was seen before a fault.
+std::optional<Fault> Follow(Workspace& workspace, const Program& program, Facts& facts);
+
+}  // namespace scrutineer::analysis

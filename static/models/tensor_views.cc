@@ -1,0 +1,224 @@
+// Operations whose result shares, or may share, its operand's memory.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "static/models/models.h"
+
+namespace scrutineer::analysis {
+namespace {
+
+constexpr std::string_view kUnchanged =
+    "contiguous detach detach_ cuda float to type type_as requires_grad_ as_tensor asarray "
+    "from_numpy numpy "
+    "untyped_storage storage from_dlpack to_dlpack resize_ resize_as_ share_memory_ "
+    "ascontiguousarray";
+constexpr std::string_view kConversions =
+    "cpu pin_memory double long int bool byte char short astype half bfloat16";
+constexpr std::string_view kReshapes =
+    "view view_as reshape reshape_as flatten unflatten ravel squeeze squeeze_ unsqueeze unsqueeze_ "
+    "view_as_real view_as_complex";
+constexpr std::string_view kPermutations =
+    "t t_ transpose transpose_ permute movedim moveaxis swapaxes expand expand_as broadcast_to";
+constexpr std::string_view kParts =
+    "narrow select diagonal unfold as_strided split split_with_sizes tensor_split chunk unbind";
+
+// The attributes that the program has put on tensors, by name alone.
+struct Tags {
+  Scope* scope = nullptr;
+};
+
+Scope* TagsOf(Interpreter& in) {
+  Scope*& scope = in.State<Tags>().scope;
+  return scope != nullptr ? scope : scope = in.NewScope(Scope::kAttributes);
+}
+
+Value View(Interpreter& in, const Value& value, const std::function<void(Tensor&)>& change) {
+  Value views = value.Except(Kind::kNone);
+  for (Object*& object : views.objects) {
+    const Tensor* tensor = object->As<Tensor>();
+    if (tensor == nullptr) continue;
+    Tensor* view = in.NewView(*tensor);
+    change(*view);
+    object = view;
+  }
+  return views;
+}
+
+Value Convert(Interpreter& in, std::string_view op, const Call& call) {
+  const Value tensor = call.Argument(0);
+  std::string_view dtype = op;
+  bool copies = OneOf(op, kConversions) || !call.Argument(-1, "memory_format").empty() ||
+                !call.Argument(-1, "copy").empty();
+  for (const Value& argument : call.WithoutFirst().Everything()) {
+    for (const External* named : argument.All<External>()) {
+      if (IsLowPrecision(named->name)) dtype = named->name;
+      copies |= !OneOf(named->name, "torch.float32 torch.float");
+    }
+  }
+  if (op == "cpu") JoinCurrentLane(in);
+  if (IsLowPrecision(dtype)) {
+    // In a task of that precision it is the same tensor.
+    const Flow narrowed = Narrowed(in, dtype);
+    if (!in.wide_inputs)
+      return View(in, tensor, [](Tensor& view) { view.maybe_copy = true; }).With(narrowed);
+    return in.NewTensor(in.FlowOf(tensor) + narrowed, in.SymbolOf(tensor));
+  }
+  const bool packs =
+      op == "contiguous" && std::ranges::any_of(tensor.All<Tensor>(), &Tensor::strided);
+  if (!copies && !packs) return tensor.Except(Kind::kNone);
+  return View(in, tensor, [&](Tensor& view) {
+    view.maybe_copy |= copies || view.strided;
+    view.strided = false;
+  });
+}
+
+// Whether the index leaves out a constant part of a dimension of that size.
+bool Cuts(Interpreter& in, const Value& index, int64_t size) {
+  if (index.integer()) return size > 1;
+  const Container* slice = index.Only<Container>();
+  if (slice == nullptr || slice->type != Container::kSlice) return false;
+  const std::vector<Value>& bounds = in.ItemsOf(*slice).values;
+  const int64_t start = bounds[0].integer().value_or(0);
+  const int64_t stop = bounds[1].integer().value_or(size);
+  return (start > 0 || (start < 0 && start > -size)) || stop < size ||
+         bounds[2].integer().value_or(1) > 1;
+}
+
+// The constant part of an input that the indices take, in words; empty if they take no such part.
+std::string FixedPart(Interpreter& in, const Tensor& tensor, const std::vector<Value>& indices) {
+  const std::vector<int64_t>& sizes = tensor.storage->sizes;
+  if (tensor.storage->input < 0 || tensor.reshaped || tensor.partial) return "";
+  std::vector<std::string> words;
+  bool cuts = false;
+  size_t axis = 0;
+  for (size_t i = 0; i < indices.size(); ++i) {
+    std::string word = indices[i].Is(Kind::kEllipsis) ? "..." : in.Describe(indices[i]);
+    if (const Container* slice = indices[i].Only<Container>();
+        slice != nullptr && slice->type == Container::kSlice) {
+      const auto bound = [&](int k) {
+        return in.ItemsOf(*slice).values[k].given() ? in.Describe(in.ItemsOf(*slice).values[k])
+                                                    : "";
+      };
+      word = bound(0) + ":" + bound(1) + (bound(2).empty() ? "" : ":" + bound(2));
+    }
+    if (word.find('?') != std::string::npos || axis >= sizes.size()) return "";
+    words.push_back(word);
+    if (indices[i].Is(Kind::kEllipsis)) {
+      axis = sizes.size() - std::min(sizes.size(), indices.size() - i - 1);
+    } else if (indices[i].given()) {
+      cuts |= Cuts(in, indices[i], sizes[axis++]);
+    }
+  }
+  return cuts ? fmt::format("[{}]", fmt::join(words, ", ")) : "";
+}
+
+// A part of an argument of unknown structure, which is the same tensor each time.
+Value Component(Interpreter& in, const Tensor& bundle, const Value& key) {
+  struct Components : std::map<std::pair<const Storage*, uint64_t>, Tensor*> {};
+  Tensor*& component = in.State<Components>()[{bundle.storage, in.SymbolOf(key)}];
+  if (component == nullptr || component->storage->contents->value.empty()) {
+    component =
+        in.NewTensor(bundle.storage->contents->value.flow, Mix(bundle.shape, in.SymbolOf(key)));
+    component->storage->input = bundle.storage->input;
+    component->bundle = true;
+  }
+  return component;
+}
+
+}  // namespace
+
+Answer CallView(Interpreter& in, std::string_view op, const Call& call) {
+  const Value tensor = call.Argument(0, "input");
+  if (!tensor.May(Kind::kTensor)) return std::nullopt;
+  if (OneOf(op, kUnchanged) || OneOf(op, kConversions)) return Convert(in, op, call);
+  if (op == "data_ptr") return View(in, tensor, [](Tensor& view) { view.pointer = true; });
+  if (op == "__getitem__") return IndexTensor(in, tensor, call.Argument(1));
+  const bool reshapes = OneOf(op, kReshapes);
+  const bool selects = OneOf(op, kParts);
+  if (!reshapes && !selects && !OneOf(op, kPermutations)) return std::nullopt;
+  const uint64_t shape = in.SymbolOf(call.Everything(), SymbolOfName(op));
+  const Value views = View(in, tensor, [&](Tensor& view) {
+    view.shape = shape;
+    view.reshaped = true;
+    view.maybe_copy |= reshapes && view.strided && !op.starts_with("view");
+    view.strided |= !reshapes;
+    view.partial |= selects;
+  });
+  // Only a selection depends on its other arguments' values.
+  if (!selects) return views;
+  return views.With(in.FlowOf(call.WithoutFirst().Everything()) +
+                    (OneOf(op, "narrow select") ? Flow({.source = Source::kSliced}) : Flow()));
+}
+
+Value IndexTensor(Interpreter& in, const Value& tensor, const Value& key) {
+  const Container* tuple = key.Only<Container>();
+  const bool several = tuple != nullptr && tuple->type == Container::kTuple;
+  const Tensor* only = tensor.Only<Tensor>();
+  if (only != nullptr && only->bundle && (key.Is(Kind::kNumber) || key.Is(Kind::kString)))
+    return Component(in, *only, key);
+  if (only != nullptr && only->pointer) return tensor;
+  if (!in.TensorsIn({key}).empty()) return Compute(in, "index", {tensor, key});
+  const std::string part =
+      only == nullptr
+          ? ""
+          : FixedPart(in, *only, several ? in.ItemsOf(*tuple).values : std::vector{key});
+  if (!part.empty())
+    in.Record({.kind = EventKind::kInputSlice,
+               .subject = InputSubject(only->storage->input),
+               .arguments = {part}});
+  const uint64_t shape = in.SymbolOf({tensor, key}, SymbolOfName("index"));
+  Value views = View(in, tensor, [&](Tensor& view) {
+    view.shape = shape;
+    view.partial = view.reshaped = true;
+    view.strided |= several;
+    view.fixed_slice |= !part.empty();
+  });
+  std::erase_if(views.objects, [](const Object* object) { return object->kind != Kind::kTensor; });
+  return views.With(in.FlowOf(key) +
+                    (tuple != nullptr ? Flow({.source = Source::kSliced}) : Flow()));
+}
+
+Value TensorAttribute(Interpreter& in, const Value& tensor, const std::string& name) {
+  const Flow shape({.source = Source::kShape});
+  if (name == "shape") return in.Opaque(shape, in.SymbolOf(tensor));
+  if (name == "dtype") {
+    const std::vector<Tensor*> all = tensor.All<Tensor>();
+    const auto narrow = [](const Tensor* one) {
+      return one->storage->contents->value.flow.Has(Source::kNarrowed);
+    };
+    const bool wide =
+        in.wide_inputs && !tensor.flow.Has(Source::kNarrowed) && std::ranges::none_of(all, narrow);
+    return in.Opaque(shape, wide ? kWideDtypeSymbol : Mix(in.SymbolOf(tensor), SymbolOfName(name)));
+  }
+  if (name == "device") return in.Opaque(shape, SymbolOfName(name));
+  if (name == "is_cuda") return OnGpu(in);
+  if (OneOf(name,
+            "ndim layout requires_grad is_leaf is_sparse is_cpu is_quantized nbytes itemsize "
+            "grad_fn")) {
+    return in.Opaque(shape, Mix(in.SymbolOf(tensor), SymbolOfName(name)));
+  }
+  if (name == "_version") return in.Opaque(IdentityOf(in, tensor));
+  if (name == "grad") return in.None();
+  if (name == "__class__") return in.Named("torch.Tensor");
+  if (name == "__dict__") return Handle(in, "<namespace>", {{"<owner>", tensor}});
+  if (OneOf(name, "data values indices real imag _base Q R U S V L eigenvalues eigenvectors"))
+    return tensor;
+  if (OneOf(name, "T mT H mH")) return *CallView(in, "transpose", {.positional = {tensor}});
+  if (const Value tag = in.Get(TagsOf(in), name); !tag.empty()) return in.Join(tag, in.Unbound());
+  if (name.starts_with('_') && !name.starts_with("__")) return in.Unbound();
+  return in.Named("torch.Tensor." + name, tensor);
+}
+
+void SetTensorAttribute(Interpreter& in, const Value& tensor, const std::string& name,
+                        const Value& value) {
+  if (name == "data") return StoreInto(in, tensor, in.FlowOf(value), Store::kPerhaps);
+  if (name == "__class__" && value.Is(Kind::kClass)) {
+    return StoreInto(in, tensor, in.Unknown("a change of a tensor's class").flow, Store::kPerhaps);
+  }
+  if (!OneOf(name, "requires_grad grad"))
+    in.Set(TagsOf(in), name, in.Join(in.Get(TagsOf(in), name), value));
+}
+
+}  // namespace scrutineer::analysis

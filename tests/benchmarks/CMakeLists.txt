@@ -1,0 +1,2 @@
+add_executable(lint_corpus)
+scrutineer_configure_target(lint_corpus SOURCES lint_corpus.cc DEPS scrutineer_intake scrutineer_static)
