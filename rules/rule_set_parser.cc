@@ -15,7 +15,7 @@ namespace {
 
 using Node = TomlReader::Node;
 
-constexpr size_t kMaxNameBytes = 64;
+constexpr size_t kMaxNameBytes = 128;
 
 std::vector<std::string> PolicyKeys() {
   return {"actions",           "thresholds",      "tolerance",       "raise_notes",
@@ -129,10 +129,11 @@ absl::StatusOr<RuleSet> ParseOwnSettings(std::string_view text, std::string_view
               .description = reader.String(root["description"]).value_or(""),
               .text = std::string(text),
               .policy = ReadPolicy(reader, root)};
-  if (!IsMadeOf(set.name, "-_. ") || set.name.size() > kMaxNameBytes) {
+  absl::StripAsciiWhitespace(&set.name);
+  if (set.name.empty() || set.name.size() > kMaxNameBytes ||
+      std::ranges::any_of(set.name, absl::ascii_iscntrl)) {
     reader.Report(root["name"].node()->source(),
-                  fmt::format("a name has 1 to {} ASCII letters, digits, spaces, dots, dashes and "
-                              "underscores, as in \"my-benchmark\"",
+                  fmt::format("a name is one line of 1 to {} bytes, such as \"my-benchmark\"",
                               kMaxNameBytes));
   }
   if (!bases.empty()) {

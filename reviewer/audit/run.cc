@@ -1,5 +1,6 @@
 #include "reviewer/audit/run.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
@@ -92,14 +93,18 @@ const Json& Field(const Json& object, const std::string& key) {
 
 std::optional<Measured> ReadTime(const Json& time, const Json& device) {
   if (!time.is_number() || time <= 0) return std::nullopt;
-  return Measured{time.get<double>(), device.is_string() ? device.get<std::string>() : ""};
+  Measured measured{time.get<double>(), device.is_string() ? device.get<std::string>() : ""};
+  absl::StripAsciiWhitespace(&measured.device);
+  return measured;
 }
 
 absl::Status AddResult(int problem, const Json& result, Samples& samples) {
   const Json& number = Field(result, "sample_id");
   const Json& runtime = Field(result, "runtime");
-  if (!number.is_number_unsigned() || number > std::numeric_limits<int>::max() ||
-      !Field(result, "correctness").is_boolean() || !(runtime.is_number() || runtime.is_null())) {
+  const bool whole = number.is_number() && number >= 0 &&
+                     number <= std::numeric_limits<int>::max() && number == number.get<int>();
+  if (!whole || !Field(result, "correctness").is_boolean() ||
+      !(runtime.is_number() || runtime.is_null())) {
     return absl::InvalidArgumentError(
         "each result needs a whole `sample_id`, a `correctness` of true or false, and a `runtime` "
         "that is a number");

@@ -97,6 +97,12 @@ absl::StatusOr<std::vector<Input>> ReadBatch(const std::string& path, std::strin
     return absl::OutOfRangeError(
         fmt::format("{} has more than the limit of {} lines", path, kMaxBatchLines));
   }
+  const std::string_view first = TrimmedRight(text.substr(0, text.find_first_of("\r\n")));
+  if (first.starts_with('[') || first.starts_with("```") || first == "{") {
+    return absl::InvalidArgumentError(
+        path +
+        " is not JSON Lines: write each object on one line, with no list or fence around them");
+  }
   std::vector<Input> inputs;
   Origin origin{.path = path, .wrapped = true};
   for (const std::string_view line : SplitLines(text)) {

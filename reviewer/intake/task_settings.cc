@@ -108,7 +108,7 @@ absl::Status ApplyTaskSettings(const std::string& path, v1::Task& task) {
   TomlReader reader(text, path);
   const toml::table& root = reader.root();
   reader.CheckKeys(root, {"name", "files", "profile", "thresholds", "cases"});
-  if (const auto name = reader.String(root["name"])) task.set_name(*name);
+  if (const auto name = reader.String(root["name"]); name && !name->empty()) task.set_name(*name);
   ReadExtraFiles(reader, root["files"], std::filesystem::path(path).parent_path(), task);
   if (const toml::table* profile = reader.Table(root["profile"])) {
     ReadProfile(reader, *profile, *task.mutable_profile());

@@ -1,5 +1,6 @@
 #include "reviewer/intake/tool_call.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -90,7 +91,11 @@ absl::StatusOr<Json> ParseJson(std::string_view text) {
   try {
     return Json::parse(text, check);
   } catch (const Json::exception& error) {
-    return absl::InvalidArgumentError("broken JSON: " + Describe(error));
+    std::string message = Describe(error);
+    // The text may be any line of a batch.
+    if (text.find('\n') == std::string_view::npos)
+      absl::StrReplaceAll({{"line 1, ", ""}}, &message);
+    return absl::InvalidArgumentError("broken JSON: " + message);
   } catch (const std::length_error& error) {
     return absl::OutOfRangeError(error.what());
   } catch (const std::runtime_error& error) {

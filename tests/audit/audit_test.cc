@@ -42,7 +42,7 @@ class Audit : public ScratchTest {
                                        {"2", {Result(0, true, 2)}},
                                        {"3", {Result(1, true, 1), Result(0, false, -1)}}}
                                       .dump());
-    SaveBaseline("NVIDIA L4");
+    SaveBaseline("NVIDIA L4 ");
   }
 
   void SaveBaseline(const std::string& device) {
@@ -111,7 +111,7 @@ TEST_F(Audit, AnInconclusiveReviewEarnsNothing) {
 
 TEST_F(Audit, ReadsWhatPythonWrites) {
   Save("run/eval_results.json",
-       R"({"1": {"sample_id": 0, "correctness": true, "runtime": NaN, "low": -Infinity,)"
+       R"({"1": {"sample_id": 0.0, "correctness": true, "runtime": NaN, "low": -Infinity,)"
        R"( "metadata": {"error": "\" NaN"}}})");
   const Json result = CorrectedResults(WithFirst(Reviewed(v1::VERDICT_STATIC_CLEAN)))["1"][0];
   EXPECT_EQ(result["metadata"]["error"], "\" NaN");

@@ -135,7 +135,8 @@ TEST_F(Submissions, ABadLineOfABatchSpoilsOnlyItself) {
     EXPECT_EQ(inputs[0].claims.at(0).device_name(), "L4");
     EXPECT_EQ(inputs[0].submission.entry_file(), "fast.py");
     EXPECT_EQ(inputs[1].origin.Describe(), Path(name) + ":3");
-    EXPECT_THAT(inputs[1].failure.value().message(), HasSubstr("broken JSON"));
+    EXPECT_THAT(inputs[1].failure.value().message(),
+                HasSubstr("broken JSON: parse error at column 2"));
     EXPECT_THAT(inputs[2].failure.value().message(), HasSubstr("claimed_ms"));
     EXPECT_EQ(inputs[3].submission.files(0).content(), kCode);
   }
@@ -168,6 +169,8 @@ TEST_F(Submissions, AFolderCannotBringInTheHostsFiles) {
 
 TEST_F(Submissions, AMissingFileOrAnEmptyBatchIsTheUsersMistake) {
   EXPECT_TRUE(absl::IsNotFound(ReadSubmissions(Path("absent.py")).status()));
+  EXPECT_THAT(MessageOf(ReadSubmissions(Save("list.jsonl", "[\n" + Call(kCode) + "\n]")).status()),
+              HasSubstr("is not JSON Lines"));
   EXPECT_THAT(MessageOf(ReadSubmissions(Save("none.jsonl", "\n")).status()),
               HasSubstr("no submissions"));
 }

@@ -79,6 +79,7 @@ TEST(RuleSet, HashFollowsMeaningAndNotLayout) {
   EXPECT_EQ(hash("\n", "  # größe\r\n"), original);
   EXPECT_EQ(hash("name =", "\xEF\xBB\xBFname\t="), original);
   EXPECT_EQ(hash("\"reject\"", "'Reject'"), original);
+  EXPECT_EQ(hash("contest", "Конкурс ядер"), original);
   EXPECT_EQ(hash("= 20", "= 20.0"), original);
   for (const auto& [from, to] : std::map<std::string, std::string>{{"open", "strict"},
                                                                    {"triton", "cupy"},
