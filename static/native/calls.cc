@@ -80,7 +80,12 @@ std::optional<Datum> Interpreter::CallValue(const Operand& callable,
 
 std::optional<Datum> Interpreter::CallRepeatedly(const Operand& callable, const Datum& argument) {
   const std::vector<const FunctionDecl*> callees = Callees(ValueOf(callable), callable.type);
-  if (callees.empty()) return std::nullopt;
+  if (callees.empty()) {
+    // Only the library's body, which is not parsed, would have instantiated it.
+    const clang::CXXRecordDecl* record = callable.type->getAsCXXRecordDecl();
+    if (record != nullptr && record->isGenericLambda()) machine.Lose("a generic lambda");
+    return std::nullopt;
+  }
   std::vector<Operand> operands;
   for (const clang::ParmVarDecl* parameter : callees.front()->parameters()) {
     operands.push_back({argument, parameter->getType().getNonReferenceType()});

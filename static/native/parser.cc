@@ -7,7 +7,10 @@
 #include <clang/Basic/Version.h>
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Parse/Parser.h>
+#include <clang/Sema/MultiplexExternalSemaSource.h>
 #include <clang/Sema/Sema.h>
+#include <clang/Serialization/ASTReader.h>
 #include <clang/Sema/TemplateInstCallback.h>
 #include <fmt/format.h>
 #include <llvm/Support/CrashRecoveryContext.h>
@@ -97,6 +100,16 @@ std::string Prologue(const Extension& extension, const SourceFile& source, Pass 
   }
   return text + fmt::format("#include \"{}{}\"\n", kBundleFolder, source.path);
 }
+
+// Whenever a template's instance is used, Clang looks for redeclarations in other modules by reading
+// all that template's instances. There are no other modules here.
+class SinglePreamble : public clang::MultiplexExternalSemaSource {
+ public:
+  explicit SinglePreamble(clang::ASTReader* reader)
+      : MultiplexExternalSemaSource(reader, new clang::ExternalSemaSource) {}
+
+  void CompleteRedeclChain(const clang::Decl*) override {}
+};
 
 class ParsedUnit : public Unit, public clang::DiagnosticConsumer, public clang::ASTFrontendAction {
  public:
@@ -308,9 +321,25 @@ void ParsedUnit::ExecuteAction() {
   preprocessor.setTokenWatcher(
       [watcher = directives.get()](const clang::Token& token) { watcher->Watch(token); });
   preprocessor.addPPCallbacks(std::move(directives));
-  compiler_->createSema(getTranslationUnitKind(), nullptr);
+  compiler_->getASTContext().setExternalSource(new SinglePreamble(compiler_->getASTReader().get()));
+ compiler_->createSema(getTranslationUnitKind(), nullptr);
   compiler_->getSema().TemplateInstCallbacks.push_back(std::make_unique<Instantiations>(*this));
-  ASTFrontendAction::ExecuteAction();
+  // Not clang::ParseAST: what it does at both ends of a file reads much of the preamble back in,
+  // for the sake of code generation, and takes several times as long as the source itself.
+  clang::Sema& sema = compiler_->getSema();
+  clang::Parser parser(preprocessor, sema, /*SkipFunctionBodies=*/true);
+  preprocessor.EnterMainSourceFile();
+  parser.Initialize();
+  while (parser.getCurToken().isNot(clang::tok::eof)) {
+    clang::Parser::DeclGroupPtrTy group;
+    auto imports = clang::Sema::ModuleImportState::NotACXX20Module;
+    if (parser.ParseTopLevelDecl(group, imports)) break;
+    if (group) sema.getASTConsumer().HandleTopLevelDecl(group.get());
+  }
+  std::erase_if(sema.PendingInstantiations, [&](const auto& pending) {
+    return Locate(pending.first->getLocation()).file < 0;
+  });
+  sema.PerformPendingInstantiations();
 }
 
 void ParsedUnit::HandleDiagnostic(clang::DiagnosticsEngine::Level level,

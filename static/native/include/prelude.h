@@ -44,6 +44,34 @@ __host__ double rsqrt(double);
 #endif
 #endif
 
+// Never called. Its return type makes Clang parse it, so the instantiations and implicit members
+// that nearly every source needs are made here, once.
+inline auto ScrutineerWarmUp(torch::Tensor x, const std::vector<torch::Tensor>& list,
+                             std::optional<torch::Tensor> maybe) {
+  const int n = x.size(0);
+  const int64_t m = x.numel();
+  TORCH_CHECK(x.is_cuda() && x.dtype() == torch::kFloat32 && x.scalar_type() == torch::kFloat, "");
+  TORCH_CHECK(x.sizes() == list[0].sizes() && x.device().is_cuda() && x.is_contiguous(), "", n, m);
+  auto y = torch::zeros({n, m}, x.options());
+  y = torch::empty({n, n, n}, torch::TensorOptions().dtype(x.dtype()).device(x.device()));
+  y = torch::empty(x.sizes().vec(), torch::dtype(torch::kInt32).device(torch::kCUDA));
+  y = torch::zeros_like(x) + torch::empty_like(x) * 2.0f + torch::ones({1}, x.options());
+  y = torch::matmul(y.view({n, -1}), x.contiguous().to(torch::kFloat32).t()).sum(1);
+  y = maybe.has_value() ? maybe.value() : torch::Tensor();
+  std::vector<int64_t> sizes = {n, m};
+  sizes.push_back(std::min(n, std::max(n, 1)));
+  std::vector<torch::Tensor> several = {x, y};
+  std::tuple<torch::Tensor, torch::Tensor> both = std::make_tuple(x, y);
+  *y.data_ptr<float>() = x.item<float>() + std::numeric_limits<float>::infinity();
+  AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "", [&] { y.data_ptr<scalar_t>(); });
+#if defined(__CUDA__) && __has_include(<c10/cuda/impl/cuda_cmake_macros.h>)
+  const c10::cuda::OptionalCUDAGuard optional_guard(device_of(x));
+  const c10::cuda::CUDAGuard guard(x.device());
+  C10_CUDA_CHECK(cudaStreamSynchronize(c10::cuda::getCurrentCUDAStream()));
+#endif
+  return y;
+}
+
 // The real macros bury these bodies in registration code, which says nothing about the submission.
 #undef PYBIND11_MODULE
 #undef TORCH_LIBRARY
