@@ -1,3 +1,4 @@
 add_subdirectory(intake)
 add_subdirectory(render)
 add_subdirectory(audit)
+add_subdirectory(store)
