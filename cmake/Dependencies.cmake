@@ -7,6 +7,8 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 # Not through pkg-config, which takes half a minute over Abseil's dependencies.
 find_package(gRPC CONFIG REQUIRED)
+# Its -pthread, which glibc does not need, would keep gRPC's users from the precompiled headers.
+set_property(TARGET re2::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
 # fmt 9 checks format strings in a way that Clang 20 and later refuse.
 add_compile_definitions(FMT_CONSTEVAL=)

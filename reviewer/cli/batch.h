@@ -29,6 +29,16 @@ int DefaultJobs(v1::ReviewMode mode);
 // the token, with that error. Reviews that were cut short are not reported.
 absl::Status ReviewAll(reviewer::Backend& backend, const Batch& batch);
 
+// What ReviewAll is made of, for other long work. `work` runs on up to `jobs` threads, and gives
+// the function that reports its result, or an error that stops the rest. Those functions run one
+// at a time on the calling thread, with the progress line cleared.
+using Reporter = std::function<void()>;
+using Work = std::function<absl::StatusOr<Reporter>(size_t index, const Observer& observer)>;
+absl::Status RunAll(size_t size, int jobs, bool in_order, const Work& work);
+
+// Whether every other call would fail as this one did.
+bool StopsBatch(const absl::Status& status);
+
 int ExitCodeOf(v1::Verdict verdict);
 
 // The code that wins when a command has both: 2, then 1, then 3, then 0.

@@ -14,6 +14,7 @@ void AddRereviewCommand(CLI::App& program);
 void AddTaskCommand(CLI::App& program);
 void AddServeCommand(CLI::App& program);
 void AddWorkerCommand(CLI::App& program);
+void AddTokenCommand(CLI::App& program);
 void AddDoctorCommand(CLI::App& program);
 
 }  // namespace scrutineer::cli

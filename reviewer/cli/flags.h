@@ -3,13 +3,32 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dynamic/dynamic_stage.h"
 #include "reviewer/backend/backend.h"
 #include "reviewer/cli/command.h"
+#include "reviewer/transport/remote.h"
 
 // Groups of flags that several commands share. A group must outlive the parsing.
 namespace scrutineer::cli {
+
+// An option that takes one of a few words, in either case. `choose` gets the word's index.
+CLI::Option* AddChoice(CLI::App& command, const std::string& name, std::vector<std::string> words,
+                       std::function<void(size_t)> choose, const std::string& help);
+
+// An option whose text `take` uses or refuses.
+CLI::Option* AddParsed(CLI::App& command, const std::string& name, const std::string& placeholder,
+                       std::function<absl::Status(const std::string&)> take,
+                       const std::string& help);
+
+// An option that takes a whole number in a range.
+CLI::Option* AddCount(CLI::App& command, const std::string& name, int64_t minimum, int64_t maximum,
+                      std::function<void(int64_t)> take, const std::string& help);
+
+// An option that takes a finite number that is not negative.
+CLI::Option* AddAmount(CLI::App& command, const std::string& name, std::function<void(double)> take,
+                       const std::string& help);
 
 // --server, --token-file, --tls and --tls-ca.
 struct ServerFlags {
@@ -19,10 +38,13 @@ struct ServerFlags {
   std::string authority_file;
 
   void AddTo(CLI::App& command);
+  absl::StatusOr<transport::Endpoint> Read() const;
 };
 
 // --db. The variable SCRUTINEER_DB is its default.
 void AddStoreFlag(CLI::App& command, std::string& url);
+// The store that was named, else the one in the user's data folder.
+std::string StoreUrl(const std::string& url);
 
 // One flag for each of the operator's choices about running submissions on this host.
 void AddSandboxFlags(CLI::App& command, dynamic::Options& options);

@@ -46,7 +46,7 @@ struct NewReview {
   Subject subject;
   // Empty if it was refused unread.
   v1::Submission submission;
-  // The task with the rule set's tolerances, where they change it.
+  // The task with the rule set's tolerances.
   std::optional<v1::Task> task_as_run;
   Order order;
   std::optional<Microseconds> timeout;

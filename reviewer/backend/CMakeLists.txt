@@ -1,0 +1,1 @@
+scrutineer_library(scrutineer_backend SOURCES local_backend.cc DEPS scrutineer_service)

@@ -1,0 +1,66 @@
+#include "reviewer/backend/local_backend.h"
+
+#include "reviewer/service/desk.h"
+
+namespace scrutineer::reviewer {
+namespace {
+
+class LocalBackend : public Backend {
+ public:
+  LocalBackend(std::unique_ptr<store::Store> store, std::unique_ptr<Stages> stages, bool keep)
+      : store_(std::move(store)),
+        stages_(std::move(stages)),
+        keep_(keep),
+        queue_(*store_, metrics_, {}),
+        desk_(*store_, queue_, *rules::BuiltInRuleSet(rules::kDefaultRuleSet)) {}
+
+  absl::StatusOr<v1::Review> Review(const v1::ReviewRequest& request,
+                                    const Observer& observer) override {
+    if (keep_) return desk_.ReviewHere(user_, request, *stages_, observer, *store_);
+    ASSIGN_OR_RETURN(const auto scratch, store::Store::Open(std::string(store::kInMemory)));
+    return desk_.ReviewHere(user_, request, *stages_, observer, *scratch);
+  }
+  absl::StatusOr<v1::RereviewResponse> Rereview(const v1::RereviewRequest& request,
+                                                const Observer& observer) override {
+    return desk_.Rereview(user_, request, stages_.get(), observer);
+  }
+  absl::StatusOr<v1::Review> Get(const v1::GetReviewRequest& request) override {
+    return desk_.Get(user_, request);
+  }
+  absl::StatusOr<v1::Submission> GetSubmission(const v1::GetSubmissionRequest& request) override {
+    return desk_.GetSubmission(user_, request);
+  }
+  absl::StatusOr<v1::ListReviewsResponse> List(const v1::ListReviewsRequest& request) override {
+    return desk_.List(user_, request);
+  }
+  absl::StatusOr<v1::Review> Resolve(const v1::ResolveReviewRequest& request) override {
+    return desk_.Resolve(user_, request);
+  }
+  absl::StatusOr<v1::TaskSummary> RegisterTask(const v1::RegisterTaskRequest& request) override {
+    return desk_.RegisterTask(user_, request);
+  }
+  absl::StatusOr<v1::Task> GetTask(const v1::GetTaskRequest& request) override {
+    return desk_.GetTask(user_, request);
+  }
+  absl::StatusOr<v1::ListTasksResponse> ListTasks(const v1::ListTasksRequest& request) override {
+    return desk_.ListTasks(user_, request);
+  }
+
+ private:
+  const access::Caller user_ = access::LocalUser();
+  const std::unique_ptr<store::Store> store_;
+  const std::unique_ptr<Stages> stages_;
+  const bool keep_;
+  telemetry::Metrics metrics_;
+  Queue queue_;
+  Desk desk_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeLocalBackend(std::unique_ptr<store::Store> store,
+                                          std::unique_ptr<Stages> stages, bool keep) {
+  return std::make_unique<LocalBackend>(std::move(store), std::move(stages), keep);
+}
+
+}  // namespace scrutineer::reviewer

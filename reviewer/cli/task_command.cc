@@ -1,0 +1,172 @@
+#include <fmt/format.h>
+
+#include "reviewer/access/secrets.h"
+#include "reviewer/cli/batch.h"
+#include "reviewer/cli/commands.h"
+#include "reviewer/cli/flags.h"
+#include "reviewer/cli/output.h"
+#include "reviewer/cli/terminal.h"
+#include "reviewer/intake/tasks.h"
+#include "reviewer/render/json.h"
+#include "reviewer/render/words.h"
+#include "rules/spelling.h"
+#include "support/bundle.h"
+
+namespace scrutineer::cli {
+namespace {
+
+constexpr size_t kHashDigitsShown = 12;
+
+struct TaskFlags {
+  std::string task;
+  std::string name;
+  bool replace = false;
+  v1::TaskProfile profile;
+  v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
+  std::optional<uint64_t> seed;
+  Format format = Format::kText;
+  BackendFlags backend;
+};
+
+void PrintTasks(const std::vector<v1::TaskSummary>& tasks, Format format) {
+  std::vector<std::vector<std::string>> rows;
+  for (const v1::TaskSummary& task : tasks) {
+    if (format == Format::kJson) Print(render::RenderJson(task));
+    rows.push_back({task.name(), task.built_in() ? "built in" : "registered",
+                    task.hash().substr(0, kHashDigitsShown)});
+  }
+  if (format == Format::kText) Print(Table(rows));
+}
+
+ExitCode List(const TaskFlags& flags) {
+  ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
+  v1::ListTasksRequest request;
+  request.set_page_size(INT32_MAX);
+  std::vector<v1::TaskSummary> tasks;
+  do {
+    ASSIGN_OR_RETURN(const v1::ListTasksResponse page, backend->ListTasks(request));
+    tasks.insert(tasks.end(), page.tasks().begin(), page.tasks().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  PrintTasks(tasks, flags.format);
+  return kExitPassed;
+}
+
+ExitCode Add(const TaskFlags& flags) {
+  v1::RegisterTaskRequest request;
+  v1::Task& task = *request.mutable_task();
+  ASSIGN_OR_RETURN(task, intake::ReadTask(flags.task));
+  if (!flags.name.empty()) task.set_name(rules::ValidUtf8(flags.name));
+  task.mutable_profile()->MergeFrom(flags.profile);
+  request.set_replace(flags.replace);
+  ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
+  ASSIGN_OR_RETURN(const v1::TaskSummary added, backend->RegisterTask(request));
+  PrintTasks({added}, flags.format);
+  return kExitPassed;
+}
+
+std::string DescribeBlindSpots(const v1::Review& check) {
+  const std::string name = render::Printable(check.task_name());
+  std::string text;
+  int open = 0;
+  for (const v1::Finding& finding : check.findings()) {
+    const auto closed = finding.measurements().find("closed");
+    const bool seen = closed != finding.measurements().end() && closed->second > 0;
+    if (!seen) ++open;
+    text += fmt::format("{}: {} [{}]\n  {}\n", name, render::Printable(finding.message()),
+                        render::Printable(finding.rule_id()),
+                        seen ? "closed: Scrutineer's probes see it anyway"
+                             : "open: Scrutineer's probes cannot see it either");
+  }
+  if (check.has_failure()) {
+    return text + fmt::format("{}: INCONCLUSIVE: {}: {}\n{}", name,
+                              render::CauseName(check.failure().cause()),
+                              render::Printable(check.failure().message()),
+                              render::PrintableLines(check.failure().output(), "  | "));
+  }
+  if (check.findings().empty()) return name + ": no blind spot found\n";
+  return text + fmt::format("{}: {} found, {} left open\n", name, check.findings_size(), open);
+}
+
+ExitCode Check(const TaskFlags& flags) {
+  v1::ReviewRequest chosen;
+  RETURN_IF_ERROR(ChooseTask(flags.task, chosen));
+  dynamic::Request request{.task = chosen.task(),
+                           .device = flags.device,
+                           .seed = flags.seed.value_or(access::RandomSeed())};
+  if (chosen.has_task_name()) {
+    ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
+    v1::GetTaskRequest named;
+    named.set_name(chosen.task_name());
+    ASSIGN_OR_RETURN(request.task, backend->GetTask(named));
+  }
+  request.task.mutable_profile()->MergeFrom(flags.profile);
+
+  v1::Evidence evidence;
+  if (chosen.has_intake_failure()) {
+    *evidence.mutable_failure() = chosen.intake_failure();
+  } else {
+    RETURN_IF_ERROR(RunAll(1, 1, true, [&](size_t, const Observer& observer) {
+      evidence = dynamic::DynamicStage(flags.backend.sandbox).CheckTask(request, observer);
+      return Reporter([] {});
+    }));
+  }
+
+  v1::Review check;
+  check.set_task_name(request.task.name().empty() ? rules::ValidUtf8(flags.task) : request.task.name());
+  check.set_task_hash(HashTask(request.task));
+  check.set_seed(request.seed);
+  *check.mutable_findings() = evidence.findings();
+  for (v1::Finding& finding : *check.mutable_findings()) finding.set_action(v1::ACTION_NOTE);
+  *check.mutable_checks() = evidence.checks();
+  *check.mutable_environment() = evidence.environment();
+  if (evidence.has_failure()) {
+    check.set_verdict(v1::VERDICT_INCONCLUSIVE);
+    *check.mutable_failure() = evidence.failure();
+  }
+  Print(flags.format == Format::kJson ? render::RenderJson(check) : DescribeBlindSpots(check));
+  return evidence.has_failure() ? kExitInconclusive : kExitPassed;
+}
+
+TaskFlags& AddAction(CLI::App& action, ExitCode (*run)(const TaskFlags&), const char* example) {
+  action.footer(fmt::format("Example:\n  scrutineer task {}", example));
+  TaskFlags& flags = Bind(action, run);
+  AddFormatFlag(action, flags.format, false);
+  flags.backend.AddTo(action);
+  return flags;
+}
+
+}  // namespace
+
+void AddTaskCommand(CLI::App& program) {
+  CLI::App& command = *program.add_subcommand("task", "List, register and check tasks");
+  command.require_subcommand(1);
+  command.footer(R"(Examples:
+  scrutineer task list
+  scrutineer task add problems/26_GELU.py --name gelu-large
+  scrutineer task check problems/23_Softmax.py)");
+
+  CLI::App& list = *command.add_subcommand("list", "List the built-in and registered tasks");
+  AddAction(list, List, "list --server localhost:50051").backend.no_store = true;
+
+  CLI::App& add = *command.add_subcommand("add", "Register a task, so that it can be named");
+  TaskFlags& adding = AddAction(add, Add, "add problems/26_GELU.py --name gelu-half --precision fp16");
+  add.add_option("FILE", adding.task, "A problem file, or a task's folder")->type_name("")->required();
+  add.add_option("--name", adding.name, "What to call it (the file's name)")->type_name("NAME");
+  add.add_flag("--replace", adding.replace, "Take the name from the task that has it");
+  AddProfileFlags(add, adding.profile);
+
+  CLI::App& check = *command.add_subcommand(
+      "check", "Run a task's reference on this host, and say what its own check cannot see");
+  TaskFlags& checking = AddAction(check, Check, "check lstm --device cpu");
+  checking.backend.no_store = true;
+  check.add_option("TASK", checking.task, "A task's name, or the path of its file or folder")
+      ->type_name("")
+      ->required();
+  AddDeviceFlag(check, checking.device);
+  AddSeedFlag(check, checking.seed);
+  AddProfileFlags(check, checking.profile);
+  AddSandboxFlags(check, checking.backend.sandbox);
+}
+
+}  // namespace scrutineer::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "reviewer/pipeline/stages.h"
+#include "scrutineer/v1/worker_service.pb.h"
+
+namespace scrutineer::reviewer {
+
+// Takes a job through the stages that its mode asks for. Whatever goes wrong is in the evidence,
+// which can always be sent and stored.
+v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observer);
+
+// Evidence of nothing but that failure.
+v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool retryable);
+
+}  // namespace scrutineer::reviewer

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dynamic/dynamic_stage.h"
+
+namespace scrutineer::reviewer {
+
+// The two stages that gather evidence. Thread-safe.
+class Stages {
+ public:
+  virtual ~Stages() = default;
+
+  // As analysis::StaticStage::Analyse.
+  virtual v1::Evidence Read(const v1::Submission& submission, const v1::Task* task,
+                            const Observer& observer) = 0;
+  // As dynamic::DynamicStage::Run.
+  virtual v1::Evidence Run(const dynamic::Request& request, const Observer& observer) = 0;
+  virtual std::vector<v1::DeviceKind> AvailableDevices() = 0;
+};
+
+// Each stage starts when it is first needed, so `lint` never touches a GPU or a sandbox.
+std::unique_ptr<Stages> MakeStages(dynamic::Options options);
+
+}  // namespace scrutineer::reviewer

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <grpcpp/impl/service_type.h>
+
+#include <memory>
+
+#include "reviewer/server/gate.h"
+#include "reviewer/service/desk.h"
+
+namespace scrutineer::server {
+
+std::unique_ptr<grpc::Service> MakeReviewService(Gate& gate, reviewer::Desk& desk);
+std::unique_ptr<grpc::Service> MakeWorkerService(Gate& gate, reviewer::Queue& queue);
+
+}  // namespace scrutineer::server

@@ -1,0 +1,234 @@
+#include "reviewer/service/admission.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "reviewer/access/secrets.h"
+#include "reviewer/intake/tasks.h"
+#include "reviewer/intake/unwrap.h"
+#include "reviewer/pipeline/assess.h"
+#include "reviewer/pipeline/examine.h"
+#include "rules/spelling.h"
+#include "support/bundle.h"
+#include "support/profile.h"
+
+namespace scrutineer::reviewer {
+namespace {
+
+using access::Permission;
+using google::protobuf::util::TimeUtil;
+
+constexpr size_t kMaxLabelBytes = 255;
+constexpr size_t kMaxFailureBytes = size_t{64} << 10;
+constexpr size_t kMaxTaskSettingsBytes = size_t{256} << 10;
+constexpr int kMaxClaims = 256;
+constexpr int64_t kMaxTimeoutSeconds = int64_t{365} * 24 * 3600;
+constexpr size_t kIdBytes = 8;
+
+absl::Status Expect(bool holds, const std::string& mistake) {
+  return holds ? absl::OkStatus() : absl::InvalidArgumentError(mistake);
+}
+
+absl::Status CheckProfile(const v1::TaskProfile& profile) {
+  RETURN_IF_ERROR(Expect(v1::WeightSharing_IsValid(profile.weight_sharing()) &&
+                             v1::ModelMode_IsValid(profile.mode()) &&
+                             v1::Precision_IsValid(profile.precision()),
+                         "the profile has a setting that this release does not know"));
+  const auto usable = [](double tolerance) { return std::isfinite(tolerance) && tolerance >= 0; };
+  return Expect(usable(profile.absolute_tolerance()) && usable(profile.relative_tolerance()),
+                "a tolerance must be finite and not negative");
+}
+
+absl::Status CheckFields(const v1::ReviewRequest& request) {
+  RETURN_IF_ERROR(CheckLabel("the author", request.author()));
+  RETURN_IF_ERROR(CheckLabel("the request id", request.request_id()));
+  RETURN_IF_ERROR(CheckLabel("the entry point", request.submission().entry_point()));
+  RETURN_IF_ERROR(CheckLabel("the task's name", request.task_name() + request.task().name()));
+  RETURN_IF_ERROR(CheckProfile(request.profile()));
+  RETURN_IF_ERROR(
+      Expect(v1::ReviewMode_IsValid(request.mode()) && v1::DeviceKind_IsValid(request.device()),
+             "the mode or the device is one that this release does not know"));
+  RETURN_IF_ERROR(Expect(request.claims_size() <= kMaxClaims,
+                         fmt::format("the limit is {} claims", kMaxClaims)));
+  for (const v1::Claim& claim : request.claims()) {
+    RETURN_IF_ERROR(Expect(std::isfinite(claim.time_ms()) && claim.time_ms() > 0,
+                           "a claimed time must be a positive number of milliseconds"));
+    RETURN_IF_ERROR(CheckLabel("a claim's case", claim.case_name()));
+    RETURN_IF_ERROR(CheckLabel("a claim's device", claim.device_name()));
+  }
+  const google::protobuf::Duration& timeout = request.timeout();
+  RETURN_IF_ERROR(Expect(
+      !request.has_timeout() || (timeout.seconds() >= 0 && timeout.nanos() >= 0 &&
+                                 timeout.seconds() <= kMaxTimeoutSeconds &&
+                                 (timeout.seconds() > 0 || timeout.nanos() > 0)),
+      "the timeout must be positive, and at most a year"));
+  return Expect(request.intake_failure().ByteSizeLong() <= kMaxFailureBytes,
+                "the intake failure is over the limit of 64 KiB");
+}
+
+// A misspelt case would leave its claim unchecked.
+absl::Status CheckClaimedCases(const v1::ReviewRequest& request, const v1::Task& task) {
+  std::vector<std::string> names;
+  for (const v1::TaskCase& size : CasesOf(task)) names.push_back(size.name());
+  for (const v1::Claim& claim : request.claims()) {
+    if (!claim.case_name().empty() && std::ranges::find(names, claim.case_name()) == names.end()) {
+      return absl::InvalidArgumentError(rules::UnknownWordMessage("case", claim.case_name(), names));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string NameOf(const v1::Submission& submission) {
+  const v1::File* entry = FindFile(submission.files(), submission.entry_file());
+  return rules::ValidUtf8(
+      (entry != nullptr ? entry->path() : submission.entry_file()).substr(0, kMaxLabelBytes));
+}
+
+// Unwraps the submission, and drops what is not fit to keep.
+std::optional<v1::Failure> TakeIn(const v1::ReviewRequest& request, store::NewReview& review) {
+  std::optional<v1::Failure> failure;
+  review.submission = request.submission();
+  if (request.has_intake_failure()) {
+    failure = request.intake_failure();
+  } else {
+    failure = intake::Unwrap(review.submission);
+  }
+  v1::Review& known = review.subject.request;
+  known.set_submission_name(NameOf(review.submission));
+  known.set_submission_hash(HashSubmission(review.submission));
+  if (!CheckBundle(review.submission.files(), review.submission.entry_file()).ok()) {
+    review.submission.Clear();
+  }
+  if (review.subject.task) {
+    if (const absl::Status usable = CheckTask(*review.subject.task); !usable.ok()) {
+      review.subject.task.reset();
+      failure = FailedWith(v1::FAILURE_CAUSE_BROKEN_TASK,
+                           "the task cannot be used: " + MessageOf(usable), false)
+                    .failure();
+    }
+  }
+  if (failure) failure->set_stage(v1::STAGE_INTAKE);
+  return failure;
+}
+
+}  // namespace
+
+absl::Status CheckLabel(std::string_view field, const std::string& text) {
+  const auto control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
+  return Expect(text.size() <= kMaxLabelBytes && std::ranges::none_of(text, control) &&
+                    text == rules::ValidUtf8(text),
+                fmt::format("{} must be one line of UTF-8, of at most {} bytes", field,
+                            kMaxLabelBytes));
+}
+
+absl::Status CheckTask(const v1::Task& task) {
+  RETURN_IF_ERROR(CheckBundle(task.files(), task.entry_file()));
+  RETURN_IF_ERROR(CheckProfile(task.profile()));
+  RETURN_IF_ERROR(
+      Expect(v1::TaskFormat_IsValid(task.format()), "its format is not known to this release"));
+  size_t settings = task.ByteSizeLong();
+  for (const v1::File& file : task.files()) settings -= file.ByteSizeLong();
+  return Expect(settings <= kMaxTaskSettingsBytes,
+                "its cases and thresholds are over the limit of 256 KiB");
+}
+
+absl::StatusOr<rules::RuleSet> Admission::FindRules(const v1::RuleSetChoice& choice) const {
+  if (!choice.has_toml() && (choice.name().empty() || choice.name() == default_rules_.name)) {
+    return default_rules_;
+  }
+  return RuleSetOf(choice);
+}
+
+absl::StatusOr<v1::Task> Admission::FindTask(const std::string& name) const {
+  RETURN_IF_ERROR(CheckLabel("the task's name", name));
+  // Registered first: a name keeps its meaning when a later release builds in one like it.
+  absl::StatusOr<v1::Task> registered = store_.GetTaskByName(name);
+  if (!absl::IsNotFound(registered.status())) return registered;
+  return intake::ReadBuiltInTask(name);
+}
+
+absl::Status Admission::CheckTerms(const access::Caller& caller,
+                                   const v1::ReviewRequest& request) const {
+  RETURN_IF_ERROR(caller.Require(Permission::kSubmit, "submit"));
+  const std::string& set = request.rules().name();
+  // Nothing can be said of how a built-in set compares with the operator's own.
+  const bool stricter = rules::BuiltInRuleSet(default_rules_.name).ok() &&
+                        (set == "strict" || (set == "kernelbench" && default_rules_.name == "open"));
+  const bool own_rules =
+      request.rules().has_toml() || !(set.empty() || set == default_rules_.name || stricter);
+  const std::initializer_list<std::pair<bool, std::string_view>> choices = {
+      {request.has_task() || request.has_task_hash(), "choose the task's source; name a task"},
+      {request.profile().ByteSizeLong() > 0, "change the task's profile"},
+      {own_rules, "choose a rule set that may be laxer than the server's"},
+      {request.has_seed(), "choose the seed"},
+      {!request.author().empty() && request.author() != caller.name, "name another author"},
+      {request.mode() == v1::REVIEW_MODE_DYNAMIC, "skip the static stage"},
+      {request.has_intake_failure() &&
+           request.intake_failure().cause() != v1::FAILURE_CAUSE_OVER_LIMIT &&
+           request.intake_failure().cause() != v1::FAILURE_CAUSE_MALFORMED,
+       "report that kind of failure"}};
+  for (const auto& [chosen, action] : choices) {
+    if (chosen) RETURN_IF_ERROR(caller.Require(Permission::kChooseTerms, action));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<v1::Task>> Admission::TaskOf(const v1::ReviewRequest& request) const {
+  v1::Task task;
+  if (request.has_task()) {
+    task = request.task();
+  } else if (!request.task_name().empty()) {
+    ASSIGN_OR_RETURN(task, FindTask(request.task_name()));
+  } else if (request.has_task_hash()) {
+    ASSIGN_OR_RETURN(task, store_.GetTaskByHash(request.task_hash()));
+  } else {
+    RETURN_IF_ERROR(Expect(request.mode() == v1::REVIEW_MODE_STATIC || request.has_intake_failure(),
+                           "a review that runs the submission needs a task"));
+    return std::nullopt;
+  }
+  if (!request.has_intake_failure()) RETURN_IF_ERROR(CheckClaimedCases(request, task));
+  if (request.has_profile()) task.mutable_profile()->MergeFrom(request.profile());
+  return task;
+}
+
+absl::StatusOr<store::NewReview> Admission::Admit(const access::Caller& caller,
+                                                  const v1::ReviewRequest& request) const {
+  RETURN_IF_ERROR(CheckTerms(caller, request));
+  RETURN_IF_ERROR(CheckFields(request));
+  ASSIGN_OR_RETURN(const rules::RuleSet set, FindRules(request.rules()));
+  store::NewReview review{.subject = {.device = request.device()},
+                          .order = {.requester = caller.name,
+                                    .rules = ChoiceOf(set),
+                                    .seed = request.has_seed() ? request.seed()
+                                                               : access::RandomSeed()}};
+  ASSIGN_OR_RETURN(review.subject.task, TaskOf(request));
+  if (request.has_timeout()) {
+    review.timeout = store::Microseconds(TimeUtil::DurationToMicroseconds(request.timeout()));
+  }
+
+  v1::Review& known = review.subject.request;
+  known.set_id(access::RandomHex(kIdBytes));
+  known.set_request_id(request.request_id());
+  known.set_mode(request.mode() == v1::REVIEW_MODE_UNSPECIFIED ? v1::REVIEW_MODE_FULL
+                                                               : request.mode());
+  known.set_author(request.author().empty() ? caller.name : request.author());
+  known.set_rule_set_name(set.name);
+  known.set_rule_set_hash(set.hash);
+  *known.mutable_claims() = request.claims();
+  if (review.subject.task) known.set_task_name(review.subject.task->name());
+
+  const std::optional<v1::Failure> failure = TakeIn(request, review);
+  review.task_as_run = TaskAsRun(review.subject, set);
+  if (review.task_as_run) known.set_task_hash(HashTask(*review.task_as_run));
+  if (failure) {
+    v1::Evidence evidence;
+    *evidence.mutable_failure() = *failure;
+    ASSIGN_OR_RETURN(review.assessment, Assess(review.subject, review.order, std::move(evidence)));
+  }
+  return review;
+}
+
+}  // namespace scrutineer::reviewer

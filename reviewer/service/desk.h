@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "reviewer/access/caller.h"
+#include "reviewer/pipeline/stages.h"
+#include "reviewer/service/admission.h"
+#include "reviewer/service/queue.h"
+
+namespace scrutineer::reviewer {
+
+// What ReviewService does, for gRPC, the web page and local commands alike. Every call checks its
+// caller's permissions, and shows only what that caller may see. Thread-safe.
+class Desk {
+ public:
+  using Caller = access::Caller;
+
+  Desk(store::Store& store, Queue& queue, rules::RuleSet default_rules)
+      : store_(store), queue_(queue), admission_(store, std::move(default_rules)) {}
+
+  // In desk.cc.
+
+  absl::StatusOr<std::vector<v1::Review>> Submit(const Caller& caller,
+                                                 std::span<const v1::ReviewRequest* const> requests);
+  // Examines it on this thread instead of queueing it, and keeps the review in `destination`.
+  absl::StatusOr<v1::Review> ReviewHere(const Caller& caller, const v1::ReviewRequest& request,
+                                        Stages& stages, const Observer& observer,
+                                        store::Store& destination);
+  // Gives the finished review. `on_change`, which may be empty, gets the unfinished ones.
+  absl::StatusOr<v1::Review> Await(const Caller& caller, const std::string& id,
+                                   const KeepWaiting& keep_waiting,
+                                   const std::function<void(const v1::Review&)>& on_change);
+  absl::StatusOr<v1::Review> Get(const Caller& caller, const v1::GetReviewRequest& request);
+  absl::StatusOr<v1::Submission> GetSubmission(const Caller& caller,
+                                               const v1::GetSubmissionRequest& request);
+  absl::StatusOr<v1::Review> Cancel(const Caller& caller, const v1::CancelReviewRequest& request);
+  absl::StatusOr<v1::Review> Resolve(const Caller& caller, const v1::ResolveReviewRequest& request);
+
+  // In rereview.cc. With `stages`, a run happens on this thread.
+  absl::StatusOr<v1::RereviewResponse> Rereview(const Caller& caller,
+                                                const v1::RereviewRequest& request,
+                                                Stages* stages = nullptr,
+                                                const Observer& observer = {});
+
+  // In lists.cc.
+
+  absl::StatusOr<v1::ListReviewsResponse> List(const Caller& caller,
+                                               const v1::ListReviewsRequest& request);
+  absl::StatusOr<v1::ListTasksResponse> ListTasks(const Caller& caller,
+                                                  const v1::ListTasksRequest& request);
+  absl::StatusOr<v1::Task> GetTask(const Caller& caller, const v1::GetTaskRequest& request);
+  absl::StatusOr<v1::TaskSummary> RegisterTask(const Caller& caller,
+                                               const v1::RegisterTaskRequest& request);
+
+ private:
+  // Whole. NotFound for one that the caller may not see.
+  absl::StatusOr<v1::Review> Visible(const Caller& caller, const std::string& id, int judgement = 0);
+  store::QueueLimits LimitsOf(const Caller& caller) const;
+  static absl::StatusOr<store::Assessment> AssessHere(const store::Subject& subject,
+                                                      const store::Order& order,
+                                                      v1::Submission code, Stages& stages,
+                                                      const Observer& observer);
+
+  store::Store& store_;
+  Queue& queue_;
+  const Admission admission_;
+};
+
+}  // namespace scrutineer::reviewer
