@@ -1,6 +1,7 @@
 scrutineer_precompiled_headers(pch_cli HEADERS <CLI/CLI.hpp>)
 
-scrutineer_program(scrutineer
+add_library(scrutineer_cli OBJECT)
+scrutineer_configure_target(scrutineer_cli
   SOURCES
     batch.cc command.cc daemon.cc filter.cc flags.cc main.cc options.cc output.cc submit.cc
     terminal.cc
@@ -19,4 +20,6 @@ scrutineer_program(scrutineer
   PCH pch_cli)
 # Parsing flags is not worth optimising, and each of these files would optimise CLI11 again.
 target_compile_options(pch_cli PRIVATE -O0)
-target_compile_options(scrutineer PRIVATE -O0)
+target_compile_options(scrutineer_cli PRIVATE -O0)
+
+scrutineer_program(scrutineer DEPS scrutineer_cli)
