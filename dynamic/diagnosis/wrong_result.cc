@@ -77,8 +77,10 @@ absl::Status AccuseOfAssuming(Study& study, const Trial& confirmed, bool wrong_a
       .subject = SubjectOf(study.facts(), trial.call.changes.front().input),
       .perturbation = perturbation,
       .measurements = MeasurementsOf(trial.Worst())};
-  // An output too small for the tolerance may be hiding a dropped weight instead.
-  if (!wrong_anyway || study.facts().weights.empty()) return study.Accuse(observation);
+  // Other weights may show a better cause: a dropped weight that a small output hides from the
+  // tolerance, or a part of the input that is ignored and usually forgotten.
+  const bool more_to_see = wrong_anyway || !study.sensitivity.hidden.empty();
+  if (!more_to_see || study.facts().weights.empty()) return study.Accuse(observation);
   study.pending = observation;
   return absl::OkStatus();
 }
