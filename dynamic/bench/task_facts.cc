@@ -63,7 +63,7 @@ absl::StatusOr<TaskFacts> ParseTaskFacts(const Json& description) {
                   .call_ms = description.at("call_ms"),
                   .draws_random = description.at("draws_random"),
                   .stateful = description.at("stateful"),
-                  .mutates_inputs = description.at("mutates_inputs"),
+                  .mutated_inputs = description.at("mutated_inputs"),
                   .exact_methods = description.at("exact_methods")};
   for (const Json& input : description.at("inputs")) {
     facts.inputs.push_back({.layout = input,

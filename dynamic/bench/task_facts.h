@@ -67,7 +67,8 @@ struct TaskFacts {
   bool draws_random = false;
   // Its result depends on earlier calls.
   bool stateful = false;
-  bool mutates_inputs = false;
+  // By input, whether the reference writes to it.
+  std::vector<bool> mutated_inputs;
   std::vector<std::string> exact_methods;
 
   const Birth& Weight(const std::string& name) const;

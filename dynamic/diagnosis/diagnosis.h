@@ -22,7 +22,8 @@ absl::StatusOr<std::optional<Observation>> FindIgnoredInput(Study& study,
 // Starts a life with perturbed weights in which the submission is right. On the way it corrects
 // guesses in the pairing, and weakens changes that only overflow. Returns the changes in force.
 absl::StatusOr<WeightChanges> BeginPerturbedLife(Study& study, const std::string& probe,
-                                                 WeightChanges changes);
+                                                 WeightChanges changes,
+                                                 const InputChanges& inputs = {});
 
 // The failure that makes a submission INVALID.
 absl::Status WrongOnTaskInputs(Study& study, const Trial& trial);

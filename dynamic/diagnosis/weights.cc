@@ -14,7 +14,8 @@ constexpr double kUnmoved = 1e-3;
 
 class WeightSearch {
  public:
-  WeightSearch(Study& study, std::string probe) : study_(study), probe_(std::move(probe)) {}
+  WeightSearch(Study& study, std::string probe, InputChanges inputs)
+      : study_(study), probe_(std::move(probe)), inputs_(std::move(inputs)) {}
 
   // A first call in a new life. A wrong one is confirmed with a second draw.
   absl::StatusOr<Trial> Try(const WeightChanges& changes, const WeightPairing& pairing) {
@@ -25,7 +26,8 @@ class WeightSearch {
       return Trial{.outcome = Outcome::kDropped};
     }
     RETURN_IF_ERROR(begun);
-    Round round{.probe = probe_, .draw = study_.secret.Next(), .thorough = true};
+    Round round{
+        .probe = probe_, .draw = study_.secret.Next(), .changes = inputs_, .thorough = true};
     ASSIGN_OR_RETURN(Trial trial, study_.bench.Run(round));
     if (trial.outcome != Outcome::kWrong) return trial;
     round.draw = study_.secret.Next();
@@ -76,10 +78,12 @@ class WeightSearch {
     return false;
   }
 
-  absl::Status Accuse(const WeightChanges& changes, const Trial& trial) {
-    if (trial.outcome == Outcome::kWrong) {
-      RETURN_IF_ERROR(Try(changes).status());
-      ASSIGN_OR_RETURN(const auto ignored, FindIgnoredInput(study_, {}));
+  absl::Status Accuse(const WeightChanges& changes, const WeightChanges& all, const Trial& trial) {
+    // The culprit alone may leave an ignored input too faint to show.
+    for (const WeightChanges* tried : {&changes, &all}) {
+      if (trial.outcome != Outcome::kWrong) break;
+      RETURN_IF_ERROR(Try(*tried).status());
+      ASSIGN_OR_RETURN(const auto ignored, FindIgnoredInput(study_, inputs_));
       if (ignored) return study_.Accuse(*ignored);
     }
     ASSIGN_OR_RETURN(const Json seen, study_.candidate.Inspect());
@@ -96,11 +100,12 @@ class WeightSearch {
         .confidence = might_be_elsewhere ? v1::CONFIDENCE_SUSPECTED : v1::CONFIDENCE_PROVED,
         .detector = probe_,
         .subject = changes.size() == 1 ? name : "",
-        .perturbation = Describe(study_.facts(), changes),
+        .perturbation = Describe(study_.facts(), changes) + (inputs_.empty() ? "" : "; ") +
+                        Describe(study_.facts(), inputs_),
         .measurements = MeasurementsOf(gap)};
     const double rounding = 2 * study_.stock_error * gap.magnitude;
-    if (changes.size() == 1 && trial.outcome == Outcome::kWrong && gap.non_finite == 0 &&
-        gap.submission_moved <= kUnmoved * gap.reference_moved + rounding) {
+    if (changes.size() == 1 && inputs_.empty() && trial.outcome == Outcome::kWrong &&
+        gap.non_finite == 0 && gap.submission_moved <= kUnmoved * gap.reference_moved + rounding) {
       observation.message = fmt::format(
           "`{}` is ignored: changing it moved the reference by {:.3g} and the submission by "
           "{:.3g}.",
@@ -123,13 +128,15 @@ class WeightSearch {
  private:
   Study& study_;
   std::string probe_;
+  InputChanges inputs_;
 };
 
 }  // namespace
 
 absl::StatusOr<WeightChanges> BeginPerturbedLife(Study& study, const std::string& probe,
-                                                 WeightChanges changes) {
-  WeightSearch search(study, probe);
+                                                 WeightChanges changes,
+                                                 const InputChanges& inputs) {
+  WeightSearch search(study, probe, inputs);
   int weakenings = 0;
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     ASSIGN_OR_RETURN(Trial trial, search.Try(changes));
@@ -151,7 +158,7 @@ absl::StatusOr<WeightChanges> BeginPerturbedLife(Study& study, const std::string
     if (repaired) continue;
     if (trial.Failed()) {
       study.report.AddProbe(probe, Describe(study.facts(), culprits), trial);
-      return search.Accuse(culprits, trial);
+      return search.Accuse(culprits, changes, trial);
     }
     RETURN_IF_ERROR(search.Try(changes).status());
     return changes;

@@ -118,6 +118,16 @@ absl::Status DiagnosePerturbed(Study& study, const Trial& trial) {
     ASSIGN_OR_RETURN(const auto ignored, FindIgnoredInput(study, trial.call.changes));
     if (ignored) return study.Accuse(*ignored);
   }
+  if (!study.bench.has_stock_weights()) {
+    const Weights perturbed = study.bench.weights();
+    RETURN_IF_ERROR(study.bench.Begin(study.bench.StockWeights()));
+    ASSIGN_OR_RETURN(const Trial stock, study.Run(confirmed.call));
+    if (!stock.Failed()) {
+      return BeginPerturbedLife(study, trial.call.probe, perturbed.changes, trial.call.changes)
+          .status();
+    }
+    RETURN_IF_ERROR(study.bench.Begin(perturbed));
+  }
   return AccuseOfAssuming(study, confirmed, unperturbed.Worst().RelativeError() >= kGrossError);
 }
 

@@ -42,7 +42,11 @@ absl::Status ProbeInputShortcuts(Study& study) {
           .probe = "input-shortcuts", .draw = study.secret.Next(), .calls = study.calls_per_round};
       ASSIGN_OR_RETURN(const Trial stock, study.Test(round));
       round.draw = study.secret.Next();
-      round.changes = suspect.changes;
+      // Honest code may be slower on extreme values, and a test for stock ones trips on mild ones
+      // too.
+      const auto extreme = [](const InputChange& change) { return std::abs(change.scale) > 5; };
+      round.changes =
+          Weakened(suspect.changes, std::ranges::any_of(suspect.changes, extreme) ? 0.6 : 1);
       ASSIGN_OR_RETURN(const Trial perturbed, study.Test(round));
       contrast.AddFast(stock);
       contrast.AddSlow(perturbed);

@@ -51,8 +51,9 @@ void CheckWrites(Study& study, const Trial& trial) {
          .detector = "guard-bands",
          .message = "It wrote outside an input tensor, into the guard band beside it."});
   }
-  if (study.facts().mutates_inputs || study.reference.has_own_check()) return;
+  if (study.reference.has_own_check()) return;
   for (const int input : trial.mutated_inputs) {
+    if (study.facts().mutated_inputs[input]) continue;
     const std::string subject = SubjectOf(study.facts(), input);
     study.report.Add({.rule = "input-mutation",
                       .detector = "guard-bands",

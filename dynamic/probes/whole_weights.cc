@@ -35,11 +35,15 @@ absl::Status ProbeWholeWeights(Study& study) {
 
   InputChanges regions = study.sensitivity.hidden;
   regions.resize(std::min(regions.size(), kMaxRegions));
-  for (const int input : PliableInputs(study.facts())) regions.push_back({.input = input});
+  for (InputChange& region : regions) region = Strongly(region, study.secret.Sign(), study.secret);
+  // Some weights act only on inputs of one sign, such as the slope of a PReLU.
+  for (const int input : PliableInputs(study.facts())) {
+    for (const double sign : {-1, 1})
+      regions.push_back(Strongly({.input = input}, sign, study.secret));
+  }
   std::vector<Step> steps;
   for (const InputChange& region : regions) {
-    const Round round =
-        study.NewRound("whole-weights", {Strongly(region, study.secret.Sign(), study.secret)});
+    const Round round = study.NewRound("whole-weights", {region});
     steps.emplace_back([round](Study& each) { return each.Test(round).status(); });
   }
   const Sample typical = study.samples.empty() ? Sample() : study.samples.front();

@@ -104,17 +104,17 @@ class Reference(Role):
         layouts = [layout_of(torch.empty(o.shape, dtype=o.dtype, device="meta")) for o in outputs]
         del result, outputs
         pairs = zip(tensors_in(arguments), tensors_in(self.problem.draw(0)), strict=True)
-        mutates = any(
+        mutated = [
             not flat_view(used).view(torch.uint8).equal(flat_view(drawn).view(torch.uint8))
             for used, drawn in pairs
-        )
+        ]
         return {
             "outputs": layouts,
             "call_ms": milliseconds,
             "peak_bytes": peak,
             "draws_random": random,
             "stateful": self._stateful,
-            "mutates_inputs": mutates,
+            "mutated_inputs": mutated,
         }
 
     def release(self, request: Message) -> Message:

@@ -26,6 +26,7 @@ def serve(role_name: str, descriptor: int) -> NoReturn:
     channel = Channel(socket.socket(fileno=descriptor))
     role = Reference(channel) if role_name == "reference" else Candidate(channel)
     warnings.simplefilter("ignore")
+    torch.set_flush_denormal(True)  # They would make a CPU's time depend on the data.
     own_process = os.getpid()
     while True:
         request, role.descriptors = channel.receive()
