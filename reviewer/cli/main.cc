@@ -12,17 +12,9 @@ namespace {
 
 // In the order of --help.
 constexpr std::array kCommands = {
-    AddReviewCommand,
-    AddLintCommand,
-    AddListCommand,
-    AddShowCommand,
-    AddResolveCommand,
-    AddRereviewCommand,
-    AddTaskCommand,
-    AddServeCommand,
-    AddWorkerCommand,
-    AddTokenCommand,
-    AddDoctorCommand,
+    AddReviewCommand,   AddLintCommand,  AddListCommand,   AddShowCommand,  AddResolveCommand,
+    AddRereviewCommand, AddAuditCommand, AddTaskCommand,   AddRulesCommand, AddServeCommand,
+    AddWorkerCommand,   AddTokenCommand, AddDoctorCommand,
 };
 
 // CLI11 would only say that a command is required.
@@ -34,7 +26,8 @@ std::string Explain(CLI::App& program, const CLI::ParseError& error) {
     words += " " + chosen->get_name();
   }
   std::vector<std::string> choices;
-  for (const CLI::App* command : chosen->get_subcommands({})) choices.push_back(command->get_name());
+  for (const CLI::App* command : chosen->get_subcommands({}))
+    choices.push_back(command->get_name());
   const std::vector<std::string> unknown = chosen->remaining();
   const std::string mistake = choices.empty() || unknown.empty()
                                   ? error.what()
