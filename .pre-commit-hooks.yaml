@@ -1,0 +1,8 @@
+- id: scrutineer-lint
+  name: scrutineer lint
+  description: Reads GPU-kernel submissions for cheats. Needs `scrutineer` on PATH.
+  language: system
+  entry: scrutineer lint
+  files: (^|/|_)(kernel|submission)\.py$
+  # It already uses every core.
+  require_serial: true
