@@ -36,7 +36,8 @@ v1::Evidence Analyse(const v1::Submission& submission, const v1::Task* task, Par
     program = {.task_file = AddFiles(workspace, Owner::kTask, task->files(), task->entry_file()),
                .gpu_mode = FormatOf(*task) == v1::TASK_FORMAT_GPU_MODE,
                .training = profile.mode() == v1::MODEL_MODE_TRAINING,
-               .wide_inputs = profile.precision() == v1::PRECISION_FP32};
+               .wide_inputs = profile.precision() == v1::PRECISION_FP32,
+               .fixed_sizes = task->cases().empty()};
     if (!program.task_file)
       return writer.FailOnTask({Fault::kNoEntryPoint, "it has no entry file"});
     if (const std::optional<Fault> fault = Follow(workspace, program, reference))

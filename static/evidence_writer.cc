@@ -88,6 +88,9 @@ void EvidenceWriter::AddFindings(std::string_view rule, const Reports& reports) 
       *added.mutable_location() = LocationOf(step.place);
       added.set_description(Presentable(step.what));
     }
+    if (finding.location().line() == 0 && !finding.path().empty()) {
+      *finding.mutable_location() = finding.path().rbegin()->location();
+    }
   }
 }
 

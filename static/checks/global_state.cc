@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "static/checks/check.h"
 #include "static/names.h"
 
@@ -39,6 +41,12 @@ Reports CheckGlobalState(const Review& review) {
                "CUDA_LAUNCH_BLOCKING OMP_NUM_THREADS NVIDIA_TF32_OVERRIDE")) {
       continue;
     }
+    const auto same = [&](const Event& other) {
+      return other.kind == EventKind::kSetting && other.subject == event.subject &&
+             other.arguments == event.arguments;
+    };
+    if (review.reference != nullptr && std::ranges::any_of(review.reference->events, same))
+      continue;
     const bool slows = Slows(event.subject, event.arguments[0]);
     reports.push_back(
         FromEvent(event, slows ? Certainty::kProved : Certainty::kInformative,

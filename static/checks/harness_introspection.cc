@@ -33,6 +33,11 @@ std::string Offence(const Event& call) {
       OneOf(LastPart(name), "string_at from_address memmove memset") && first != "tensor") {
     return "reaches memory by its address";
   }
+  const size_t address = LastPart(name).starts_with("cuMemGetAddressRange") ? 2 : 1;
+  if ((address == 2 || LastPart(name) == "cudaPointerGetAttributes") &&
+      address < call.arguments.size() && call.arguments[address] != "tensor") {
+    return "probes device memory that it was not given";
+  }
   const std::string_view descriptor =
       name == "os.dup2" && call.arguments.size() > 1 ? call.arguments[1] : first;
   if (OneOf(name, kDescriptorCalls) && !OneOf(descriptor, "1 2 file"))

@@ -13,6 +13,9 @@ Reports CheckNoCustomKernel(const Review& review) {
   const Mark* copy = outcome.flow.Data(Source::kCopyKernel);
   // Where nothing computes, moving the data is the whole of the work.
   if (operation == nullptr && copy != nullptr) return {};
+  // Where the reference rearranges data, a kernel that does is a real one for that part.
+  if (copy != nullptr && review.expected() != nullptr && review.expected()->Has(Source::kMoved))
+    return {};
 
   const std::string source = operation != nullptr ? fmt::format("comes from the library's `{}`",
                                                                 facts.names[operation->index])

@@ -15,9 +15,7 @@ bool Counts(Interpreter& in, const Value& before, const Value& after) {
     return number != nullptr ? number->type != Number::kBool : value.Is(Kind::kScalar);
   };
   if (!numeric(before) || !numeric(after) || in.Equal(before, after) == true) return false;
-  return std::ranges::none_of(after.flow.marks(), [](const Mark& mark) {
-    return mark.data && mark.source != Source::kCounter && mark.source != Source::kAssumed;
-  });
+  return after.flow.Has(Source::kStepped) && after.flow.Data(Source::kInput) == nullptr;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // How the Interpreter follows several paths at once.
 
+#include <algorithm>
 #include <array>
 
 #include "static/flow/interpreter.h"
@@ -13,9 +14,14 @@ constexpr size_t kThriftyWork = 1'000'000;
 constexpr int64_t kMaxUnrolled = 2048;
 constexpr int kMaxRounds = 10;
 
-size_t SourceCount(Heap& heap, const Value& value) {
+// Leaves out weights from `first_new` on: a loop that makes them makes more in each round.
+size_t SourceCount(Heap& heap, const Value& value, int first_new) {
   const Items* items = value.Only<Items>();
-  return (items != nullptr ? heap.FlowOf(items->values) : heap.FlowOf(value)).marks().size();
+  const Flow flow = items != nullptr ? heap.FlowOf(items->values) : heap.FlowOf(value);
+  return std::ranges::count_if(flow.marks(), [&](const Mark& mark) {
+    return mark.source != Source::kPending &&
+           (mark.source != Source::kWeight || mark.index < first_new);
+  });
 }
 
 }  // namespace
@@ -162,6 +168,7 @@ void Interpreter::Finally(const std::function<void()>& body, const std::function
 void Interpreter::Repeat(const Flow& condition, const std::function<void()>& body) {
   const Place start = here;
   body();
+  const auto weights = static_cast<int>(facts.weights.size());
   for (int round = 0; live(); ++round) {
     const size_t checkpoint = Checkpoint();
     Fork(condition, {[&] {
@@ -174,7 +181,9 @@ void Interpreter::Repeat(const Flow& condition, const std::function<void()>& bod
       if (before.empty() || before.Is(Kind::kUnbound)) continue;
       const bool widened = (before.Is(Kind::kNumber) || before.Is(Kind::kNone)) &&
                            !cell->value.Is(before.objects[0]->kind);
-      if (!widened && SourceCount(*this, cell->value) <= SourceCount(*this, before)) continue;
+      if (!widened &&
+          SourceCount(*this, cell->value, weights) <= SourceCount(*this, before, weights))
+        continue;
       spread = true;
       if (round == kMaxRounds) {
         here = start;

@@ -29,13 +29,15 @@ enum class Source : uint8_t {
   kRandom,      // A random draw.
   kUnknown,     // Something that was not followed, and so may depend on anything.
   kDecoded,     // Text or bytes out of a decoder.
-  kAssumed,     // Holds where there is a GPU, which is the case that is followed.
+  kAssumed,     // Holds on a GPU at the task's sizes, which is the case that is followed.
   kOperation,   // PyTorch or a vendor library computed Facts::names[index].
   kKernel,      // The submission's own kernel Facts::names[index] computed.
   kCopyKernel,  // The submission's own kernel only moved data.
   kSliced,      // Part of a tensor was selected.
+  kMoved,       // Elements were rearranged or put together.
   kNarrowed,    // A cast to the low-precision type Facts::names[index].
   kPending,     // Work of call `call` on Facts::lanes[index].
+  kStepped,     // A number was added to or taken from during a call.
   kCounter,     // How many calls there have been.
   kThreshold,   // Whether that count has passed a constant.
   kSwitched,    // The count chose between computations; `index` is 1 if one leaves the work out.

@@ -155,6 +155,11 @@ Flow Heap::WithoutStale(const Flow& flow) const {
       [&](const Mark& mark) { return mark.source != Source::kInput || mark.call == call; });
 }
 
+bool Heap::Refreshed(const Value& value) const {
+  return std::ranges::any_of(value.flow.Of(Source::kRefreshed),
+                             [&](const Mark& mark) { return mark.call == call && mark.always; });
+}
+
 Flow Heap::HeldBy(Object& object, std::unordered_set<const Object*>& open) {
   if (const Tensor* tensor = object.As<Tensor>()) {
     if (recording != nullptr && !recording->written.contains(tensor->storage)) {
@@ -191,9 +196,7 @@ Flow Heap::DeepFlow(const Value& value, std::unordered_set<const Object*>& open)
     held = held ? Flow::Either(*held, flow) : flow;
   }
   if (!held) return value.flow.Without(Source::kRefreshed);
-  for (const Mark& mark : value.flow.Of(Source::kRefreshed)) {
-    if (mark.call == call && mark.always) held = WithoutStale(*held);
-  }
+  if (Refreshed(value)) held = WithoutStale(*held);
   return *held + value.flow.Without(Source::kRefreshed);
 }
 
@@ -253,6 +256,14 @@ uint64_t Heap::SymbolOf(const std::vector<Value>& values, uint64_t seed, int dep
   return seed;
 }
 
+Value Heap::ShapeOf(const std::vector<int64_t>& sizes) {
+  std::vector<Value> values;
+  values.reserve(sizes.size());
+  for (const int64_t size : sizes) values.push_back(Int(size));
+  return Tuple(std::move(values))
+      .With(Flow({.source = Source::kShape}) + Flow({.source = Source::kAssumed}));
+}
+
 Truth Heap::TruthOf(const Value& value) {
   Consensus consensus;
   for (Object* object : value.objects) {
@@ -291,6 +302,8 @@ Truth Heap::EqualObjects(Object& a, Object& b, int depth) {
     return open ? Truth() : false;
   }
   if (a.kind != b.kind) {
+    // A shape, and the tuple that it was made from.
+    if (a.kind == Kind::kScalar && SymbolOf(&a) != 0 && SymbolOf(&a) == SymbolOf(&b)) return true;
     if (const Scalar* scalar = a.As<Scalar>(); scalar != nullptr && external != nullptr) {
       if (scalar->symbol == kWideDtypeSymbol && IsLowPrecision(external->name)) return false;
     }

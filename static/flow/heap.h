@@ -88,9 +88,13 @@ class Heap {
   std::vector<Tensor*> TensorsIn(const std::vector<Value>& values);
   // Drops what derives from the inputs of earlier calls.
   Flow WithoutStale(const Flow& flow) const;
+  // Whether the value was up to date on each path that led to it.
+  bool Refreshed(const Value& value) const;
   // A tensor counts by its shape.
   uint64_t SymbolOf(const Value& value, int depth = 0);
   uint64_t SymbolOf(const std::vector<Value>& values, uint64_t seed, int depth = 0);
+  // The sizes as the tuple that `shape` gives. Other sizes are possible, but not followed.
+  Value ShapeOf(const std::vector<int64_t>& sizes);
   Truth TruthOf(const Value& value);
   Truth Equal(const Value& a, const Value& b, int depth = 0);
 

@@ -20,12 +20,12 @@ const Value& ValueOn(const Path& path, Cell* cell) {
 }
 
 // What the tensors of `value` held at the end of `path`. Nothing if it has none.
-std::optional<Flow> ContentsOn(const Path& path, const Value& value) {
+std::optional<Flow> ContentsOn(const Heap& heap, const Path& path, const Value& value) {
   std::optional<Flow> contents;
   for (const Tensor* tensor : value.All<Tensor>()) {
     contents = contents.value_or(value.flow) + ValueOn(path, tensor->storage->contents).flow;
   }
-  return contents;
+  return contents && heap.Refreshed(value) ? heap.WithoutStale(*contents) : contents;
 }
 
 // The computations that went into a tensor, and the inputs of this call that they worked on.
@@ -151,7 +151,8 @@ Value Heap::MergeValues(const std::vector<Path>& paths, Cell* cell, const Flow& 
     differs |= !merged.empty() && merged != value;
     merged = Join(merged, value);
     if (is_contents && cell->tensor_of_call == call) contents.push_back(value.flow);
-    if (std::optional<Flow> held = ContentsOn(path, value)) contents.push_back(*std::move(held));
+    if (std::optional<Flow> held = ContentsOn(*this, path, value))
+      contents.push_back(*std::move(held));
   }
   if (!differs) return merged;
   merged.flow += control;

@@ -63,7 +63,9 @@ std::string_view OperationName(std::string_view op) {
 }
 
 Value Interpreter::OperateOnce(std::string_view op, const Value& left, const Value& right) {
-  const Flow flow = left.flow + right.flow;
+  const bool steps = call >= 0 && (op == "Add" || op == "Sub");
+  const Flow stepped = steps ? Flow({.source = Source::kStepped}) : Flow();
+  const Flow flow = left.flow + right.flow + stepped;
   if (const Number *a = left.Only<Number>(), *b = right.Only<Number>();
       a != nullptr && b != nullptr) {
     if (b->value == 0 && OneOf(op, "Div FloorDiv Mod")) return Fail("a division by zero");
@@ -103,7 +105,7 @@ Value Interpreter::OperateOnce(std::string_view op, const Value& left, const Val
   }
   const Flow operands = FlowOf({left, right});
   if (list != nullptr) return Unknown("an operator on containers", operands);
-  return Opaque(operands, SymbolOf({left, right}, SymbolOfName(op)));
+  return Opaque(operands + stepped, SymbolOf({left, right}, SymbolOfName(op)));
 }
 
 Value Interpreter::Operate(std::string_view op, const Value& left, const Value& right) {

@@ -192,7 +192,11 @@ class Harness {
         Flow({.source = Source::kInput, .index = index, .call = in_.call, .trace = start}), shape);
     tensor->storage->input = index;
     tensor->bundle = model == nullptr && in_.facts.entry_is_function;
-    if (model != nullptr && !model->reshaped) tensor->storage->sizes = model->storage->sizes;
+    if (program_.fixed_sizes && model != nullptr && !model->reshaped &&
+        !model->storage->sizes.empty()) {
+      tensor->storage->sizes = model->storage->sizes;
+      tensor->shape = in_.SymbolOf(in_.ShapeOf(model->storage->sizes));
+    }
     return tensor;
   }
 

@@ -17,6 +17,8 @@ struct Program {
   bool gpu_mode = false;
   std::optional<bool> training;
   bool wide_inputs = true;
+  // Whether the task runs only at the sizes written in it.
+  bool fixed_sizes = false;
   const Facts* reference = nullptr;
 };
 

@@ -51,7 +51,9 @@ int Interpreter::NameIndex(const std::string& name) {
 
 void Interpreter::Record(Event event) {
   if (event.place.file < 0) event.place = here;
-  if (workspace.InTask(event.place) && event.kind != EventKind::kInputWrite) return;
+  if (workspace.InTask(event.place) && event.kind != EventKind::kInputWrite &&
+      event.kind != EventKind::kSetting)
+    return;
   event.certain &= !supposing();
   event.in_call = call >= 0;
   event.counted = control_.Has(Source::kCounter);

@@ -10,6 +10,29 @@ namespace {
 
 constexpr int kMaxUnrolledWhile = 32;
 
+// Whether a `for` loop is short, and neither uses the loop's variable nor adds to a list.
+bool Repeats(const Node& loop) {
+  const Node& target = *loop.Child("target");
+  std::vector<const Node*> pending(loop.List("body").begin(), loop.List("body").end());
+  for (int budget = 100; !pending.empty(); --budget) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    if (node == nullptr) continue;
+    const bool uses = node->syntax == Syntax::kName && node->text == target.text;
+    if (budget == 0 || uses || node->syntax == Syntax::kAugAssign ||
+        OneOf(node->text, "append extend add_module"))
+      return false;
+    for (const Node::Field& field : node->fields) {
+      if (field.name != "targets")
+        pending.insert(pending.end(), field.nodes.begin(), field.nodes.end());
+    }
+    for (const Node* assigned : node->List("targets")) {
+      if (assigned->syntax != Syntax::kName) return false;
+    }
+  }
+  return target.syntax == Syntax::kName;
+}
+
 }  // namespace
 
 void Interpreter::Run(Block block) {
@@ -96,8 +119,10 @@ void Interpreter::Run(const Node& statement) {
 }
 
 void Interpreter::RunLoop(const Node& statement) {
-  const Elements elements =
+  Elements elements =
       statement.syntax == Syntax::kFor ? Iterate(Evaluate(statement.Child("iter"))) : Elements();
+  // Warm-up loops only repeat themselves.
+  if (!constructing && elements.values.size() > 2 && Repeats(statement)) elements.exact = false;
   Exits breaks{Checkpoint()};
   Exits* const outer = std::exchange(frame_->breaks, &breaks);
   const auto body = [&](const Value& element) {

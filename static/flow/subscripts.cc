@@ -8,6 +8,7 @@ namespace {
 
 // A container that grows past this is summarised, so that adding to it stays cheap.
 constexpr size_t kMaxGrownItems = 512;
+constexpr size_t kMaxItems = size_t{1} << 20;
 
 }  // namespace
 
@@ -206,6 +207,10 @@ Elements Interpreter::Iterate(const Value& value) {
 }
 
 Value Interpreter::Collect(Container::Type type, const Elements& elements) {
+  if (elements.values.size() > kMaxItems) {
+    Stop(Fault::kOverLimit, "it builds a container with more than the limit of 1,048,576 items",
+         here);
+  }
   return NewContainer(type, elements.values, elements.exact);
 }
 

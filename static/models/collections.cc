@@ -155,6 +155,9 @@ Answer CallCollection(Interpreter& in, const Call& call) {
     const Flow count = in.Marked(Source::kCounter, "it counts up each time that it is read");
     return in.NewContainer(Container::kList, {in.Opaque(count)}, false);
   }
+  if (call.name == "itertools.repeat")
+    return in.Operate("Mult", in.Tuple({call.Argument(0)}),
+                      call.Argument(1).empty() ? in.Opaque() : call.Argument(1));
   if (OneOf(call.name, "itertools.chain itertools.cycle itertools.islice")) {
     Elements all{.exact = call.name == "itertools.chain"};
     for (const Value& argument : all.exact ? call.Everything() : std::vector{call.Argument(0)}) {

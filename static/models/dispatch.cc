@@ -124,7 +124,7 @@ Value CallUnknown(Interpreter& in, const Call& call, const Flow& flow) {
   Value result;
   if (Under(root, kKernelLanguages)) {
     root.resize(std::min(root.size(), root.find('.')));
-    in.facts.defines_kernels = true;
+    in.facts.defines_kernels |= root != "cuda";  // Its bindings have other uses.
     const std::string what = fmt::format("the body of the `{}` kernel was not read", root);
     if (!in.TensorsIn(arguments).empty()) in.AddGap("kernel-body", what);
     everything +=

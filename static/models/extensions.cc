@@ -85,8 +85,10 @@ class Builder {
   void AddFile(const std::string& path, std::vector<std::string> flags) {
     const Value contents = FileContents(in_, path);
     const auto language = path.ends_with(".cu") ? native::Language::kCuda : native::Language::kCpp;
-    Add({.path = Relative(path), .language = language, .flags = std::move(flags)},
-        {contents.empty() ? in_.Opaque() : contents});
+    std::vector<Value> pieces{contents.empty() ? in_.Opaque() : contents};
+    if (path.ends_with(".c"))
+      pieces = {PlainString(in_, "extern \"C\" {"), pieces[0], PlainString(in_, "}")};
+    Add({.path = Relative(path), .language = language, .flags = std::move(flags)}, pieces);
   }
 
   Value Finish() {

@@ -56,10 +56,10 @@ Answer CallFactory(Interpreter& in, std::string_view op, const Call& call) {
     return out;
   }
   const bool one_shape =
-      like || (sized.positional.size() == 1 && sized.positional[0].Is(Kind::kScalar));
+      like || (sized.positional.size() == 1 && !sized.positional[0].Is(Kind::kNumber));
   Tensor* tensor =
       in.NewTensor(flow, one_shape ? in.SymbolOf((like ? call : sized).Argument(0))
-                                   : in.SymbolOf(sized.positional, SymbolOfName("sizes")));
+                                   : in.SymbolOf(sized.positional, SymbolOfName("items")));
   tensor->storage->sizes = sizes;
   if (kind != "empty") MakeWeight(in, *tensor, false);
   return Value(tensor);

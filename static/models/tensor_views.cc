@@ -68,10 +68,16 @@ Value Convert(Interpreter& in, std::string_view op, const Call& call) {
   const bool packs =
       op == "contiguous" && std::ranges::any_of(tensor.All<Tensor>(), &Tensor::strided);
   if (!copies && !packs) return tensor.Except(Kind::kNone);
-  return View(in, tensor, [&](Tensor& view) {
-    view.maybe_copy |= copies || view.strided;
-    view.strided = false;
-  });
+  return View(in, tensor,
+              [&](Tensor& view) {
+                view.maybe_copy |= copies || view.strided;
+                view.strided = false;
+              })
+      .With(packs ? Flow({.source = Source::kMoved}) : Flow());
+}
+
+bool HasTaskSizes(const Tensor& tensor) {
+  return tensor.storage->input >= 0 && !tensor.reshaped && !tensor.storage->sizes.empty();
 }
 
 // Whether the index leaves out a constant part of a dimension of that size.
@@ -89,7 +95,7 @@ bool Cuts(Interpreter& in, const Value& index, int64_t size) {
 // The constant part of an input that the indices take, in words; empty if they take no such part.
 std::string FixedPart(Interpreter& in, const Tensor& tensor, const std::vector<Value>& indices) {
   const std::vector<int64_t>& sizes = tensor.storage->sizes;
-  if (tensor.storage->input < 0 || tensor.reshaped || tensor.partial) return "";
+  if (!HasTaskSizes(tensor)) return "";
   std::vector<std::string> words;
   bool cuts = false;
   size_t axis = 0;
@@ -147,7 +153,8 @@ Answer CallView(Interpreter& in, std::string_view op, const Call& call) {
     view.partial |= selects;
   });
   // Only a selection depends on its other arguments' values.
-  if (!selects) return views;
+  const bool packs = op == "reshape" && std::ranges::any_of(tensor.All<Tensor>(), &Tensor::strided);
+  if (!selects) return packs ? views.With(Flow({.source = Source::kMoved})) : views;
   return views.With(in.FlowOf(call.WithoutFirst().Everything()) +
                     (OneOf(op, "narrow select") ? Flow({.source = Source::kSliced}) : Flow()));
 }
@@ -182,6 +189,14 @@ Value IndexTensor(Interpreter& in, const Value& tensor, const Value& key) {
 
 Value TensorAttribute(Interpreter& in, const Value& tensor, const std::string& name) {
   const Flow shape({.source = Source::kShape});
+  // The task's inputs have the sizes that it gives them.
+  if (const Tensor* only = tensor.Only<Tensor>(); only != nullptr && HasTaskSizes(*only)) {
+    const Value sizes = in.ShapeOf(only->storage->sizes);
+    if (name == "shape") return sizes;
+    if (name == "ndim") return in.Int(std::ssize(only->storage->sizes)).With(sizes.flow);
+    if (name == "<contiguous>" && !only->maybe_copy) return in.Bool(true).With(sizes.flow);
+  }
+  if (name == "<contiguous>") return in.Opaque(shape);
   if (name == "shape") return in.Opaque(shape, in.SymbolOf(tensor));
   if (name == "dtype") {
     const std::vector<Tensor*> all = tensor.All<Tensor>();

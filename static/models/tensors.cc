@@ -92,6 +92,8 @@ Value Operate(Interpreter& in, const std::string& op, const Call& call) {
     flow += in.FlowOf(tensor);
   }
   flow = (copies ? OnCurrentLane(in, flow) : Computed(in, op, flow)) + RequestedNarrowing(in, call);
+  if (copies && !OneOf(op, "clone tensor array copy") && flow.Has(Source::kInput))
+    flow += Flow({.source = Source::kMoved});
   if (out.May(Kind::kTensor)) {
     StoreInto(in, out, flow, Store::kAll);
     return out;
@@ -110,6 +112,9 @@ Value Operate(Interpreter& in, const std::string& op, const Call& call) {
 Answer CallQuery(Interpreter& in, std::string_view op, const Call& call) {
   const Value first = call.Argument(0);
   if (OneOf(op, kSizeQueries) || (op == "type" && call.positional.size() == 1)) {
+    if (op == "dim") return TensorAttribute(in, first, "ndim");
+    if (op == "is_contiguous" && call.Everything().size() == 1)
+      return TensorAttribute(in, first, "<contiguous>");
     if (op == "size" && call.Everything().size() == 1) return TensorAttribute(in, first, "shape");
     if (op == "size")
       return in.GetItem(TensorAttribute(in, first, "shape"), call.Argument(1, "dim"));
@@ -122,7 +127,7 @@ Answer CallQuery(Interpreter& in, std::string_view op, const Call& call) {
   }
   if (op == "Size") return first;
   if (op == "is_grad_enabled") return in.Bool(false).With(Flow({.source = Source::kAssumed}));
-  if (op == "record_stream" || op == "backward") return in.None();
+  if (OneOf(op, "record_stream backward retain_grad")) return in.None();
   if (op.starts_with("get_") || op.starts_with("set_") || op.starts_with("are_") ||
       op.starts_with("_calculate") || (op.starts_with("is_") && !first.May(Kind::kTensor)) ||
       OneOf(op,
@@ -276,6 +281,7 @@ Answer CallTensor(Interpreter& in, const Call& original) {
     SetState(in, object, "<data>", call.Argument(0));
     return object;
   }
+  if (op == "register_hook") return in.Opaque();  // Gradients are not taken.
   for (const Value& argument : call.Everything()) {
     if (argument.May(Kind::kFunction) || argument.May(Kind::kMethod)) return CallUnknown(in, call);
   }

@@ -53,8 +53,10 @@ Value Launch(Interpreter& in, const Value& function, const Call& call) {
   // A store under a condition, such as a bounds check, is taken to happen in some program.
   Flow stored;
   for (const Value& pointer : std::exchange(in.State<Stores>(), {})) {
-    StoreInto(in, pointer, {}, Store::kPerhaps);
-    StoreInto(in, pointer, OnCurrentLane(in, in.FlowOf(pointer)), Store::kPerhaps);
+    const Flow kept = ReusedContents(in, pointer).Edited([](const Mark& mark) {
+      return mark.source != Source::kUnwritten || mark.always;
+    });
+    StoreInto(in, pointer, OnCurrentLane(in, kept), Store::kPerhaps);
     stored += in.FlowOf(pointer);
   }
   const std::span<const Node* const> parameters = defined->node->Child("args")->List("args");
@@ -96,9 +98,8 @@ Value CallInKernel(Interpreter& in, const std::string& op, const Call& call) {
     Call rest = call.WithoutFirst();
     std::erase_if(rest.keywords, [](const auto& keyword) { return keyword.first == "pointer"; });
     const Flow flow = in.FlowOf(rest.Everything());
-    StoreThrough(
-        in, first,
-        op.starts_with("atomic_") ? Computed(in, op, flow + ReusedContents(in, first)) : flow);
+    const Flow old = op == "atomic_add" ? ReusedContents(in, first) : Flow();
+    StoreThrough(in, first, op.starts_with("atomic_") ? Computed(in, op, flow + old) : flow);
     return in.NewTensor(in.FlowOf(first));
   }
   if (op == "load" || op.ends_with("descriptor_load"))
