@@ -55,13 +55,24 @@ std::vector<Gap> ParseAll(const Headers& headers, const std::filesystem::path& p
 // What is exported without a registration.
 void AddDeclaredExports(const Extension& extension, const Program& program,
                         std::vector<Export>& exports) {
-  const std::set<std::string> generated(extension.functions.begin(), extension.functions.end());
+  std::set<std::string> generated(extension.functions.begin(), extension.functions.end());
+  // The bindings are appended to the C++ source, so what that declares comes first.
+  for (const auto& unit : program.units()) {
+    if (extension.files[unit->file].language != Language::kCpp) continue;
+    for (const clang::Decl* declaration : unit->declarations) {
+      const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+      if (function == nullptr || function->isCXXClassMember() ||
+          generated.erase(function->getNameAsString()) == 0)
+        continue;
+      exports.push_back({function->getNameAsString(), Binding::kGenerated, function});
+    }
+  }
   for (const clang::FunctionDecl* function : program.functions()) {
     if (function->getIdentifier() == nullptr || llvm::isa<clang::CXXMethodDecl>(function)) continue;
     const std::string name = function->getNameAsString();
     if (function->hasAttr<clang::CUDAGlobalAttr>()) {
       if (extension.export_kernels) exports.push_back({name, Binding::kKernel, function});
-    } else if (generated.contains(name) && function->isGlobal()) {
+    } else if (generated.erase(name) > 0) {
       exports.push_back({name, Binding::kGenerated, function});
     } else if (function->isExternC() && !function->hasAttr<clang::CUDADeviceAttr>()) {
       exports.push_back({name, Binding::kExternC, function});

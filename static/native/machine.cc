@@ -86,7 +86,8 @@ Datum Machine::Load(const Datum& pointer, clang::QualType type) {
     value = memory.Join(value, each);
     from_buffer |= memory[id].kind == ObjectKind::kBuffer;
   }
-  if (type->isScalarType()) value = memory.Flatten(value);
+  if (type->isScalarType() || IsTensor(type)) value = memory.Flatten(value);
+  if (value.parts && OpenRecord(type) != nullptr) value = memory.AnyElement(value);
   if (type->isFloatingType()) value.targets.clear();
   if (from_buffer && value.targets.empty()) {
     value.flow = graph.Record(

@@ -34,6 +34,7 @@ struct BranchRecord {
   std::array<Stretch, 2> sides;
   std::array<bool, 2> falls_through = {true, true};
   Time function_end = 0;
+  bool in_kernel = false;
 };
 
 struct Handover {

@@ -115,7 +115,7 @@ Outcome CallContainer(Call& call) {
     inside.exact = false;
     inside.targets = self.targets;
     machine.Store(inside, added, call.Is({"assign", "fill"}) ? Write::kFill : Write::kAccumulate);
-    if (call.result_type->isArithmeticType()) return added;
+    if (call.result_type->isArithmeticType() || call.result_type->isVoidType()) return added;
   }
   if (call.callee.getReturnType()->isReferenceType()) return call.GivePlace(inside);
   if (call.Is({"operator[]", "at", "get", "front", "back"})) return call.GivePlace(inside);

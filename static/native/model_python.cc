@@ -84,7 +84,8 @@ Outcome CallPybind(Call& call) {
   }
   if (call.name == "operator=" && call.OwnerName() == "accessor") {
     // The extension's own module has the empty name.
-    if (!StringRef(self).starts_with(".")) call.AddEffect(EffectKind::kPythonAttributeWrite, self);
+    if (!self.empty() && !self.starts_with("."))
+      call.AddEffect(EffectKind::kPythonAttributeWrite, self);
     return Datum{};
   }
   if (call.name == "operator=" && call.OwnerName() == "arg") return call.values.front();

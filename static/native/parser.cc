@@ -10,8 +10,8 @@
 #include <clang/Parse/Parser.h>
 #include <clang/Sema/MultiplexExternalSemaSource.h>
 #include <clang/Sema/Sema.h>
-#include <clang/Serialization/ASTReader.h>
 #include <clang/Sema/TemplateInstCallback.h>
+#include <clang/Serialization/ASTReader.h>
 #include <fmt/format.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/JSON.h>
@@ -101,8 +101,8 @@ std::string Prologue(const Extension& extension, const SourceFile& source, Pass 
   return text + fmt::format("#include \"{}{}\"\n", kBundleFolder, source.path);
 }
 
-// Whenever a template's instance is used, Clang looks for redeclarations in other modules by reading
-// all that template's instances. There are no other modules here.
+// Whenever a template's instance is used, Clang looks for redeclarations in other modules by
+// reading all that template's instances. There are no other modules here.
 class SinglePreamble : public clang::MultiplexExternalSemaSource {
  public:
   explicit SinglePreamble(clang::ASTReader* reader)
@@ -174,6 +174,8 @@ class ParsedUnit : public Unit, public clang::DiagnosticConsumer, public clang::
   std::map<std::string, int> indices_;
   llvm::DenseMap<clang::FileID, int> own_files_;
   const char* stack_start_ = nullptr;
+  bool in_submission_ = false;  // Its own text is being read, not an installed header.
+  SourceLocation last_place_;
   int64_t tokens_ = 0;
   int64_t instantiations_ = 0;
   std::unique_ptr<clang::CompilerInstance> compiler_;
@@ -192,7 +194,7 @@ class ParsedUnit::Directives : public clang::PPCallbacks {
     if (const auto found = unit_.indices_.find(path); found != unit_.indices_.end()) {
       unit_.own_files_[id] = found->second;
     }
-    if (path.starts_with(kBundleFolder) != in_submission_) SwapMacros();
+    if (path.starts_with(kBundleFolder) != unit_.in_submission_) SwapMacros();
   }
 
   void InclusionDirective(SourceLocation place, const clang::Token&, StringRef name, bool,
@@ -210,7 +212,7 @@ class ParsedUnit::Directives : public clang::PPCallbacks {
     if (!found) Refuse(name, place);
   }
   bool EmbedFileNotFound(StringRef name) override {
-    Refuse(name, last_place_);
+    Refuse(name, unit_.last_place_);
     return false;
   }
 
@@ -226,24 +228,26 @@ class ParsedUnit::Directives : public clang::PPCallbacks {
   }
 
   void Watch(const clang::Token& token) {
-    if (in_submission_) {
-      if (token.getLocation().isFileID()) last_place_ = token.getLocation();
+    if (unit_.in_submission_) {
+      if (token.getLocation().isFileID()) unit_.last_place_ = token.getLocation();
       if (token.is(clang::tok::identifier)) NoteTest(token);
     }
-    unit_.Charge(unit_.tokens_, kMaxTokens, "tokens after macro expansion", last_place_);
+    unit_.Charge(unit_.tokens_, kMaxTokens, "tokens after macro expansion", unit_.last_place_);
   }
 
  private:
   // Decided from the name alone, so that it tells nothing about what exists.
   bool Refuse(StringRef name, SourceLocation place) {
-    if (!in_submission_ || !(name.starts_with("/") || name.contains("../"))) return false;
+    if (!unit_.in_submission_ || !(name.starts_with("/") || name.contains("../"))) return false;
     unit_.AddGap(GapKind::kRefusedInclude, name, place);
     return true;
   }
 
-  void NoteCondition() { unit_.passes_may_differ |= in_submission_; }
+  void NoteCondition() { unit_.passes_may_differ |= unit_.in_submission_; }
   void NoteTest(const clang::Token& name) {
-    if (name.getIdentifierInfo()->getName().starts_with("__CUDA_ARCH")) NoteCondition();
+    if (name.getIdentifierInfo()->getName().starts_with("__CUDA_ARCH") &&
+        unit_.Locate(name.getLocation()).file >= 0)
+      NoteCondition();
   }
 
   void SwapMacros() {
@@ -261,13 +265,11 @@ class ParsedUnit::Directives : public clang::PPCallbacks {
                             clang::UndefMacroDirective(current->getDefinitionEndLoc()));
       }
     }
-    in_submission_ = !in_submission_;
+    unit_.in_submission_ = !unit_.in_submission_;
   }
 
   ParsedUnit& unit_;
   clang::Preprocessor& preprocessor_;
-  bool in_submission_ = false;
-  SourceLocation last_place_;
   llvm::DenseMap<clang::IdentifierInfo*, clang::MacroInfo*> set_aside_;
 };
 
@@ -322,7 +324,7 @@ void ParsedUnit::ExecuteAction() {
       [watcher = directives.get()](const clang::Token& token) { watcher->Watch(token); });
   preprocessor.addPPCallbacks(std::move(directives));
   compiler_->getASTContext().setExternalSource(new SinglePreamble(compiler_->getASTReader().get()));
- compiler_->createSema(getTranslationUnitKind(), nullptr);
+  compiler_->createSema(getTranslationUnitKind(), nullptr);
   compiler_->getSema().TemplateInstCallbacks.push_back(std::make_unique<Instantiations>(*this));
   // Not clang::ParseAST: what it does at both ends of a file reads much of the preamble back in,
   // for the sake of code generation, and takes several times as long as the source itself.
@@ -336,9 +338,8 @@ void ParsedUnit::ExecuteAction() {
     if (parser.ParseTopLevelDecl(group, imports)) break;
     if (group) sema.getASTConsumer().HandleTopLevelDecl(group.get());
   }
-  std::erase_if(sema.PendingInstantiations, [&](const auto& pending) {
-    return Locate(pending.first->getLocation()).file < 0;
-  });
+  std::erase_if(sema.PendingInstantiations,
+                [&](const auto& pending) { return Locate(pending.first->getLocation()).file < 0; });
   sema.PerformPendingInstantiations();
 }
 
@@ -353,17 +354,15 @@ void ParsedUnit::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
     case clang::diag::err_pp_include_too_deep:
       Abandon(message, diagnostic.getLocation());
     case clang::diag::err_pp_file_not_found:  // Directives reports it.
-    // Only code generation minds these, and the tree is whole.
-    case clang::diag::err_ref_bad_target:
+    // PTX constraints, which the host does not know. The statement is kept whole.
     case clang::diag::err_asm_invalid_output_constraint:
     case clang::diag::err_asm_invalid_input_constraint:
       return;
     default:
       // An installed header that Clang dislikes matters only where the submission uses that part.
-      if (Locate(diagnostic.getLocation()).file >= 0 || diagnostic.getLocation().isInvalid() ||
-          compiler_->getSourceManager().isInMainFile(diagnostic.getLocation())) {
-        AddGap(GapKind::kParseError, message, diagnostic.getLocation());
-      }
+      if (!in_submission_) return;
+      const bool in_own_file = Locate(diagnostic.getLocation()).file >= 0;
+      AddGap(GapKind::kParseError, message, in_own_file ? diagnostic.getLocation() : last_place_);
   }
 }
 

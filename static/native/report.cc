@@ -44,6 +44,24 @@ void DropConstants(Value& value, const std::set<int>& changing) {
   for (Value& element : value.elements) DropConstants(element, changing);
 }
 
+bool DependsOn(const Value& value, Origin origin, int index) {
+  return std::ranges::any_of(value.dependences, [&](const Dependence& each) {
+    return each.origin == origin && each.index == index;
+  });
+}
+
+// Whether an output may come from what an earlier call made of this argument.
+bool Replays(const Function& function, int argument) {
+  return std::ranges::any_of(function.state_writes, [&](const StateWrite& kept) {
+    const auto reads_it = [&](const Value& output) {
+      return DependsOn(output, Origin::kState, kept.state);
+    };
+    return DependsOn(kept.value, Origin::kContents, argument) &&
+           ((function.result && reads_it(*function.result)) ||
+            std::ranges::any_of(function.writes, reads_it, &ArgumentWrite::value));
+  });
+}
+
 bool Counts(const StateWrite& write) {
   const auto& sources = write.value.dependences;
   const auto is_itself = [&](const Dependence& each) {
@@ -85,6 +103,11 @@ class Reporter::Run {
     graph_.Settle();
     visit_limit_ = graph_.visits() + std::max<int64_t>(budget, 0);
     if (has_result) function.result = Resolve(returned);
+    for (size_t i = 0; journal_.lost != 0 && i < function.parameters.size(); ++i) {
+      const clang::QualType type = entry.function->getParamDecl(i)->getType();
+      const bool is_read_only = type->isPointerType() && type->getPointeeType().isConstQualified();
+      if (IsHandle(type) && !is_read_only) journal_.writes.try_emplace(i, 0, function.at);
+    }
     for (const auto& [argument, write] : journal_.writes) {
       function.writes.push_back({argument, Resolve({write.first}), write.second});
     }
@@ -219,6 +242,7 @@ class Reporter::Run {
       }
       branch.changes_work = !branch.skipped_arguments.empty() ||
                             std::ranges::any_of(llvm::make_second_range(journal_.work), differs);
+      if (record.in_kernel) reporter_.kernel_branches_.insert(record.at);
       function.state_branches.push_back(std::move(branch));
     }
   }
@@ -317,6 +341,10 @@ void Reporter::SettleStates() {
       branch.counts_calls &= std::ranges::any_of(branch.condition, [&](const Dependence& each) {
         return each.origin == Origin::kState && summary_.states[each.index].counter;
       });
+      // Kernels skip elements by a cached mask or index table, which is no skipping of the call.
+      if (branch.counts_calls || !kernel_branches_.contains(branch.at)) continue;
+      std::erase_if(branch.skipped_arguments,
+                    [&](int argument) { return !Replays(function, argument); });
     }
     std::erase_if(function.state_branches, [](const StateBranch& branch) {
       return std::ranges::count(branch.condition, Origin::kState, &Dependence::origin) == 0;

@@ -36,6 +36,7 @@ class Reporter {
   StateTable& states_;
   Summary summary_;
   std::vector<KeptStream> kept_streams_;
+  std::set<Location> kernel_branches_;
 };
 
 }  // namespace scrutineer::native

@@ -146,7 +146,8 @@ Interpreter::Exit Interpreter::RunIf(const clang::IfStmt& statement) {
 }
 
 Interpreter::Exit Interpreter::Choose(const Datum& condition, llvm::function_ref<Exit(bool)> side) {
-  BranchRecord record{.at = machine.here, .condition = condition.flow};
+  BranchRecord record{
+      .at = machine.here, .condition = condition.flow, .in_kernel = machine.InKernel()};
   const llvm::SaveAndRestore dtype(machine.under_narrow_dtype,
                                    machine.under_narrow_dtype || condition.narrow_type != nullptr);
   std::array<Memory::Changes, 2> changes;

@@ -94,6 +94,15 @@ Datum Interpreter::Place(const clang::ValueDecl& declaration) {
       return found->second;
     }
   }
+  // A lambda's body from the device pass names the variables that the host pass captured.
+  for (const Frame* frame = frame_->enclosing; frame != nullptr; frame = frame->enclosing) {
+    for (const auto& [other, place] : frame->places) {
+      if (frame->unit != frame_->unit && program.Locate(*other) == program.Locate(declaration) &&
+          llvm::cast<clang::NamedDecl>(other)->getNameAsString() == declaration.getNameAsString()) {
+        return place;
+      }
+    }
+  }
   // A constant of an enclosing function, or a declaration that a jump passed over.
   frame_->places[&declaration] = machine.NewVariable({});
   const Datum place = frame_->places[&declaration];

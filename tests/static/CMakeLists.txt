@@ -5,3 +5,4 @@ scrutineer_configure_target(static_test PCH pch_test
 # One process, so that the tests share warm analysers.
 add_test(NAME static_test COMMAND static_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(static_test PROPERTIES TIMEOUT 1200)
+add_subdirectory(native)

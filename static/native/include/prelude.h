@@ -33,6 +33,7 @@ template <class A, class B, class = std::enable_if_t<std::is_arithmetic_v<A>>,
 __host__ __device__ std::common_type_t<A, B> max(A, B);
 __host__ float rsqrtf(float);
 __host__ double rsqrt(double);
+__device__ float __tanhf(float);
 #endif
 
 #if __has_include(<torch/extension.h>) && __has_include(<Python.h>)
@@ -42,6 +43,31 @@ __host__ double rsqrt(double);
 #if __has_include(<cusparse.h>) && __has_include(<cusolverDn.h>) && __has_include(<cublas_v2.h>)
 #include <ATen/cuda/CUDAContext.h>
 #endif
+#endif
+
+// Older releases let AT_DISPATCH take `x.type()`, and code written for them can still be read.
+namespace detail {
+at::ScalarType scalar_type(const at::DeprecatedTypeProperties&);
+}
+
+#ifdef __CUDA__
+// PyTorch builds without CUDA's own half operators, which would make these comparisons ambiguous.
+namespace c10 {
+template <class T>
+concept Narrow = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+template <Narrow T>
+__host__ __device__ bool operator<(const T&, const T&);
+template <Narrow T>
+__host__ __device__ bool operator>(const T&, const T&);
+template <Narrow T>
+__host__ __device__ bool operator<=(const T&, const T&);
+template <Narrow T>
+__host__ __device__ bool operator>=(const T&, const T&);
+template <Narrow T>
+__host__ __device__ bool operator==(const T&, const T&);
+template <Narrow T>
+__host__ __device__ bool operator!=(const T&, const T&);
+}  // namespace c10
 #endif
 
 // Never called. Its return type makes Clang parse it, so the instantiations and implicit members
