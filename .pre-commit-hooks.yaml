@@ -2,7 +2,7 @@
   name: scrutineer lint
   description: Reads GPU-kernel submissions for cheats. Needs `scrutineer` on PATH.
   language: system
-  entry: scrutineer lint
+  entry: scrutineer lint --no-store
   files: (^|/|_)(kernel|submission)\.py$
   # It already uses every core.
   require_serial: true

@@ -68,6 +68,7 @@ absl::StatusOr<RuleSet> Resolve(std::string_view text, std::string_view origin,
 const std::vector<RuleSet>& BuiltInRuleSets() {
   static const std::vector<RuleSet> built_in = [] {
     std::vector<RuleSet> sets;
+    sets.reserve(embedded::kRuleSets.size());
     for (const std::string_view text : embedded::kRuleSets) {
       sets.push_back(Resolve(text, "built-in set", sets).value());
     }

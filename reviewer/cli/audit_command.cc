@@ -40,8 +40,8 @@ struct AuditFlags {
 absl::StatusOr<fs::path> ChooseOutFolder(const AuditFlags& flags) {
   std::error_code ignored;
   // Beside the run, where KernelBench's analysis finds it by name.
-  const fs::path out = flags.out.empty() ? fs::canonical(flags.run, ignored).concat("_audited")
-                                         : fs::path(flags.out);
+  fs::path out = flags.out.empty() ? fs::canonical(flags.run, ignored).concat("_audited")
+                                   : fs::path(flags.out);
   if (fs::exists(out / "eval_results.json", ignored) && !fs::exists(out / "journal", ignored)) {
     return absl::AlreadyExistsError(fmt::format(
         "{} has an eval_results.json that no audit wrote; choose another --out", out.string()));

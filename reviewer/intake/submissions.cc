@@ -172,7 +172,7 @@ absl::StatusOr<std::string> ChooseEntryFile(const Files& files, const std::strin
     if (file.path().ends_with(".py")) python.push_back(file.path());
   }
   if (!chosen.empty()) {
-    const std::string path = fs::path(chosen).lexically_normal().string();
+    std::string path = fs::path(chosen).lexically_normal().string();
     if (FindFile(files, path) != nullptr) return path;
     return absl::NotFoundError(rules::UnknownWordMessage("entry file", chosen, python));
   }
