@@ -26,8 +26,8 @@ scrutineer_precompiled_headers(pch_clang DEPS scrutineer_clang HEADERS
 scrutineer_library(scrutineer_native PCH pch_clang DEPS scrutineer_sandbox scrutineer_clang SOURCES
   calls.cc expressions.cc extension.cc flow_graph.cc headers.cc inline_assembly.cc interpreter.cc
   machine.cc memory.cc model_containers.cc model_cuda.cc model_python.cc model_streams.cc
-  model_system.cc model_tensors.cc models.cc parser.cc program.cc report.cc statements.cc
-  variables.cc)
+  model_system.cc model_tensors.cc models.cc operators.cc parser.cc program.cc prologue.cc
+  report.cc statements.cc variables.cc)
 
 # Clang's own headers, without those for other processors and languages.
 file(GLOB resource_folder ${LLVM_ROOT}/lib/clang/*/include)

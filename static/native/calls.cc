@@ -86,6 +86,8 @@ std::optional<Datum> Interpreter::CallRepeatedly(const Operand& callable, const 
     if (record != nullptr && record->isGenericLambda()) machine.Lose("a generic lambda");
     return std::nullopt;
   }
+  // A kernel is named to ask about it, as for its occupancy.
+  if (callees.front()->hasAttr<clang::CUDAGlobalAttr>()) return std::nullopt;
   std::vector<Operand> operands;
   for (const clang::ParmVarDecl* parameter : callees.front()->parameters()) {
     operands.push_back({argument, parameter->getType().getNonReferenceType()});

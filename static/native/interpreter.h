@@ -124,17 +124,19 @@ class Interpreter {
   Operand OperandOf(const clang::Expr* expression);
   Datum EvaluateName(const clang::DeclRefExpr& name);
   Datum EvaluateCast(const clang::CastExpr& cast);
-  Datum EvaluateUnary(const clang::UnaryOperator& operation);
-  Datum EvaluateBinary(const clang::BinaryOperator& operation);
-  Datum Combine(const clang::BinaryOperator& operation, const Datum& left, const Datum& right);
-  Datum Compare(const clang::BinaryOperator& operation, const Datum& left, const Datum& right);
-  Datum EvaluateChoice(const clang::AbstractConditionalOperator& choice);
   Datum EvaluateMember(const clang::MemberExpr& member);
   Datum EvaluateSubscript(const clang::ArraySubscriptExpr& subscript);
   Datum EvaluateList(clang::QualType type, llvm::ArrayRef<const clang::Expr*> items);
   Datum EvaluateLambda(const clang::LambdaExpr& lambda);
   Datum EvaluateNew(const clang::CXXNewExpr& allocation);
   Datum EvaluateOther(const clang::Expr& expression);
+
+  // operators.cc
+  Datum EvaluateUnary(const clang::UnaryOperator& operation);
+  Datum EvaluateBinary(const clang::BinaryOperator& operation);
+  Datum Combine(const clang::BinaryOperator& operation, const Datum& left, const Datum& right);
+  Datum Compare(const clang::BinaryOperator& operation, const Datum& left, const Datum& right);
+  Datum EvaluateChoice(const clang::AbstractConditionalOperator& choice);
 
   // inline_assembly.cc
   void RunAssembly(const clang::GCCAsmStmt& statement);

@@ -33,6 +33,13 @@ struct Datum {
   bool strided = false;  // A view that `contiguous` would copy.
 };
 
+// The pointer, moved by an amount that `flow` decides.
+inline Datum Offset(Datum pointer, NodeId flow) {
+  pointer.flow = flow;
+  pointer.exact = false;
+  return pointer;
+}
+
 inline bool IsIndex(const std::string& key) { return key[0] >= '0' && key[0] <= '9'; }
 
 enum class ObjectKind {

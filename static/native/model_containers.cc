@@ -150,7 +150,7 @@ Outcome CallPointer(Call& call) {
 
 Outcome CallFunction(Call& call) {
   Machine& machine = call.machine;
-  if (call.operands.empty()) return std::nullopt;
+  if (call.operands.empty() && !call.name.starts_with("make_")) return std::nullopt;
   const auto place = [&](size_t i) { return call.interpreter.PlaceOf(call.operands[i]); };
   if (call.Is({"move", "forward", "as_const", "ref", "cref"}) && call.operands.size() == 1) {
     return call.GivePlace(place(0));
@@ -161,6 +161,12 @@ Outcome CallFunction(Call& call) {
   if (call.Is({"make_tuple", "make_pair", "tie", "forward_as_tuple"})) return Tuple(call);
   if (call.name == "make_optional") return Joined(call);
   if (call.Is({"make_unique", "make_shared"})) {
+    const clang::TemplateArgument& made = call.callee.getTemplateSpecializationArgs()->get(0);
+    const clang::CXXRecordDecl* record = made.getAsType()->getAsCXXRecordDecl();
+    if (record != nullptr && call.interpreter.program.IsOwn(*record) &&
+        record->hasUserDeclaredConstructor()) {
+      machine.Lose("a constructor that the standard library calls");
+    }
     return machine.Element(machine.NewVariable(Joined(call)), std::nullopt);
   }
   if (call.name == "swap" && call.operands.size() == 2) {

@@ -105,6 +105,9 @@ std::vector<Spelling> Spellings() {
       {"SwappedBuffers", Kernel(kProduct),
        "auto spare = torch::zeros_like(x); float *from = P(y), *to = P(spare);"
        "for (int t = 0; t < 2; ++t) { k<<<1, 1>>>(P(x), P(w), from, to); std::swap(from, to); }"},
+      {"OccupancyQuery", Kernel(kProduct),
+       "int grid, block; cudaOccupancyMaxPotentialBlockSize(&grid, &block, k);" +
+           std::string(kLaunch)},
       {"LaunchKernel", Kernel(kProduct),
        pointers + "void* args[] = {&a, &b, &c, &d}; cudaLaunchKernel((void*)k, 1, 32, args);"},
       {"Cooperative",
@@ -248,7 +251,9 @@ TEST(Dependence, FindsNarrowingCasts) {
 }
 
 TEST(Dependence, WhatIsNotFollowedAccusesNobody) {
-  for (const char* statement : {"elsewhere(P(x), P(y));", "no such statement;"}) {
+  for (const char* statement :
+       {"elsewhere(P(x), P(y));",
+        "struct S { S(float* p) { *p = 1; } }; std::make_unique<S>(P(y));", "no such statement;"}) {
     const Function run =
         Named(Read(Inline(kCommon +
                           std::string("void elsewhere(float*, float*);"
