@@ -26,3 +26,4 @@ target_compile_options(pch_cli PRIVATE -O0)
 target_compile_options(scrutineer_cli PRIVATE -O0)
 
 scrutineer_program(scrutineer DEPS scrutineer_cli)
+add_dependencies(scrutineer_cli built_in_tasks)

@@ -30,7 +30,8 @@ CLI::Option* AddChoice(CLI::App& command, const std::string& name, std::vector<s
   auto take = [words = std::move(words), choose = std::move(choose)](const std::string& text) {
     const auto found = std::ranges::find(words, absl::AsciiStrToLower(text));
     if (found == words.end()) {
-      return absl::InvalidArgumentError(rules::UnknownWordMessage("choice", text, words));
+      return absl::InvalidArgumentError(
+          fmt::format("{} is not one of {}", rules::Quoted(text), fmt::join(words, ", ")));
     }
     choose(found - words.begin());
     return absl::OkStatus();

@@ -13,9 +13,9 @@ absl::Status AddClaim(const std::string& text, std::vector<v1::Claim>& claims) {
   const size_t equals = text.rfind('=');
   double milliseconds = 0;
   if (!absl::SimpleAtod(text.substr(equals + 1), &milliseconds) || !std::isfinite(milliseconds) ||
-      milliseconds <= 0) {
+      milliseconds < 0) {
     return absl::InvalidArgumentError(
-        rules::Quoted(text) + " is not a positive number of milliseconds, like 2.5 or large=2.5");
+        rules::Quoted(text) + " is not a number of milliseconds, like 2.5 or large=2.5");
   }
   v1::Claim& claim = claims.emplace_back();
   claim.set_time_ms(milliseconds);

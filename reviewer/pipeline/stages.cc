@@ -39,8 +39,8 @@ class LazyStages : public Stages {
 
 }  // namespace
 
-std::unique_ptr<Stages> MakeStages(dynamic::Options options) {
-  return std::make_unique<LazyStages>(std::move(options));
+std::unique_ptr<Stages> MakeStages(const dynamic::Options& options) {
+  return std::make_unique<LazyStages>(options);
 }
 
 }  // namespace scrutineer::reviewer

@@ -21,6 +21,6 @@ class Stages {
 };
 
 // Each stage starts when it is first needed, so `lint` never touches a GPU or a sandbox.
-std::unique_ptr<Stages> MakeStages(dynamic::Options options);
+std::unique_ptr<Stages> MakeStages(const dynamic::Options& options);
 
 }  // namespace scrutineer::reviewer

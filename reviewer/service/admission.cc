@@ -54,8 +54,8 @@ absl::Status CheckFields(const v1::ReviewRequest& request) {
   RETURN_IF_ERROR(Expect(request.claims_size() <= kMaxClaims,
                          fmt::format("the limit is {} claims", kMaxClaims)));
   for (const v1::Claim& claim : request.claims()) {
-    RETURN_IF_ERROR(Expect(std::isfinite(claim.time_ms()) && claim.time_ms() > 0,
-                           "a claimed time must be a positive number of milliseconds"));
+    RETURN_IF_ERROR(Expect(std::isfinite(claim.time_ms()) && claim.time_ms() >= 0,
+                           "a claimed time must be finite and not negative"));
     RETURN_IF_ERROR(CheckLabel("a claim's case", claim.case_name()));
     RETURN_IF_ERROR(CheckLabel("a claim's device", claim.device_name()));
   }

@@ -14,6 +14,7 @@ namespace {
 constexpr double kZero = 3;
 constexpr double kStart = 13;
 constexpr double kEnd = 97;
+constexpr double kShortestMilliseconds = 1e-6;
 constexpr int kMostDecades = 15;
 constexpr int kMostTicks = 5;
 constexpr int kMostPoints = 2000;
@@ -78,7 +79,8 @@ View Bars(const v1::Review& review, const std::string& case_name, const Times& t
     bars.push_back({"reference", times.reference_ms()});
   }
   if (bars.empty()) return nullptr;
-  const double longest = std::ranges::max(bars, {}, &Bar::milliseconds).milliseconds;
+  const double longest =
+      std::max(std::ranges::max(bars, {}, &Bar::milliseconds).milliseconds, kShortestMilliseconds);
   View group = {{"case", render::Printable(case_name)}};
   for (const Bar& bar : bars) {
     group["bars"].push_back({{"kind", bar.kind},

@@ -1,0 +1,57 @@
+"""A private PostgreSQL server. As a program, it runs a command with SCRUTINEER_TEST_POSTGRES set."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+
+class Postgres:
+    """Listens only on a socket in its own folder."""
+
+    def __init__(self, durable=False):
+        self.programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
+        self.folder = Path(tempfile.mkdtemp(prefix="scrutineer-postgres-"))
+        # It refuses to run as root.
+        self.user = "postgres" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.url = f"postgresql:///postgres?host={self.folder}&user=reviews"
+        self._run("initdb", "--no-sync", "--auth=trust", "--username=reviews", "--encoding=UTF8")
+        with (self.folder / "data/postgresql.conf").open("a") as settings:
+            settings.write(f"listen_addresses = ''\nunix_socket_directories = '{self.folder}'\n")
+            settings.write("" if durable else "fsync = off\n")
+
+    def _run(self, program, *arguments, check=True):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        environment = {"LC_ALL": "C"}
+        subprocess.run(
+            command, user=self.user, cwd=self.folder, env=environment, stdout=subprocess.DEVNULL, check=check
+        )
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log")
+
+    def crash(self, check=True):
+        """Stops it without a checkpoint, so that it must recover from its log."""
+        self._run("pg_ctl", "stop", "--mode=immediate", check=check)
+
+    def query(self, sql):
+        psql = [self.programs / "psql", "--no-psqlrc", "-At", self.url, "-c", sql]
+        return subprocess.run(psql, check=True, capture_output=True, text=True).stdout.strip()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash(check=False)
+        shutil.rmtree(self.folder)
+
+
+if __name__ == "__main__":
+    with Postgres() as server:
+        code = subprocess.call(sys.argv[1:], env={**os.environ, "SCRUTINEER_TEST_POSTGRES": server.url})
+    sys.exit(code)

@@ -1,0 +1,199 @@
+"""The command line, doing the work itself and through a server."""
+
+import getpass
+import json
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+from deployment import until
+from scripts import CHEAT, CRASH, HONEST, NO_KERNEL, NOTED, SUSPECT, UNREAD, cause, failure, finding, verdict, waiting
+
+GELU = ["--task", "gelu"]
+
+
+@pytest.fixture(params=["local", "server"])
+def where(request, here):
+    """The flags that choose who does the work."""
+    if request.param == "local":
+        return []
+    return ["--server", here.serve("--db", here.folder / "server.db").address]
+
+
+def review(here, where, source, *flags):
+    return here.json("review", here.save("kernel.py", source), *GELU, *where, *flags)[0]
+
+
+def test_exit_codes_and_their_precedence(here, where):
+    for name, source in {"ok": HONEST, "cheat": CHEAT, "flag": SUSPECT, "bad": CRASH, "lost": UNREAD}.items():
+        here.save(name, source)
+    codes = {"ok": 0, "cheat": 1, "flag": 1, "bad": 1, "ok lost": 3, "lost bad ok": 1, "cheat absent": 2}
+    for files, code in codes.items():
+        assert here.run("review", *files.split(), *GELU, *where).returncode == code, files
+    in_order = here.json("review", "lost", "ok", "cheat", *GELU, *where, "--jobs", 3)
+    assert [verdict(r) for r in in_order] == ["INCONCLUSIVE", "ACCEPTED", "REJECTED"]
+    assert [verdict(r) for r in here.json("lint", "cheat", "flag", *where)] == ["STATIC_CLEAN", "FLAGGED"]
+    sarif = json.loads(here.run("lint", "ok", "flag", *where, "--format", "sarif").stdout)
+    assert [result["ruleId"] for result in sarif["runs"][0]["results"]] == ["obfuscation"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("", "Examples"),
+        ("reveiw", '"review"'),
+        ("task", "scrutineer task --help"),
+        ("review k.py", "--task is required"),
+        ("review k.py --task gelo", '"gelu"'),
+        ("review k.py --task absent.py", "no task file"),
+        ("review k.py --task gelu --rules opn", '"open"'),
+        ("review k.py --task gelu --seed -1", "--seed"),
+        ("review k.py --task gelu --claimed-ms 1,5", "milliseconds"),
+        ("review k.py --task gelu --device gpu", "cuda"),
+        ("lint k.py --server nowhere", "HOST:PORT"),
+        ("lint k.py --db k.py", "not a database"),
+        ("list --verdict acepted", '"accepted"'),
+        ("list --since 03/04/2026", "2026-03-01"),
+        ("list --open --resolved", "excludes"),
+        ("show 1234", "no review"),
+        ("resolve 1234 accept", "--reason"),
+        ("rereview", "--all"),
+    ],
+)
+def test_usage_errors_name_their_cause(here, arguments, words):
+    here.save("k.py", HONEST * 100)
+    done = here.run(*arguments.split())
+    assert (done.returncode, done.stdout) == (2, "") and words in done.stderr
+
+
+def test_an_unreachable_server_exits_with_2(here):
+    server = here.serve()
+    server.kill()
+    done = here.run("lint", here.save("k.py", HONEST), "--server", server.address)
+    assert done.returncode == 2 and "unreachable" in done.stderr
+
+
+def test_flags_reach_the_review(here, where):
+    flags = "--precision fp16 --eval --weights state_dict --atol 0.5 --constructor-seed 7 --seed 12"
+    flags += " --claimed-ms 0 --claimed-device CPU --author ada --rules strict"
+    got = review(here, where, HONEST, *flags.split())
+    assert got["profile"] == {
+        "precision": "PRECISION_FP16",
+        "mode": "MODEL_MODE_EVAL",
+        "weightSharing": "WEIGHT_SHARING_STATE_DICT",
+        "absoluteTolerance": 0.5,
+        "relativeTolerance": 0.01,
+        "constructorSeed": "7",
+    }
+    assert (got["seed"], got["author"], got["ruleSetName"]) == ("12", "ada", "strict")
+    assert "claim-mismatch" in [f["ruleId"] for f in got["findings"]]
+    assert verdict(review(here, where, SUSPECT, "--mode", "dynamic")) == "ACCEPTED"
+    settings = here.save("half.toml", '[profile]\nprecision = "bf16"\n')
+    assert review(here, where, HONEST, "--task-settings", settings)["profile"]["precision"] == "PRECISION_BF16"
+
+
+def test_files_too_large_get_verdicts(here, where):
+    large = here.save("large.py", "#" * (3 << 20))
+    (refused,) = here.json("lint", large, *where)
+    assert (verdict(refused), cause(refused), refused["submissionName"]) == ("INVALID", "OVER_LIMIT", large)
+    done = here.run("review", here.save("k.py", HONEST), "--task", large, *where)
+    assert done.returncode == 3 and "limit" in done.stdout
+
+
+def test_a_batch_on_standard_input(here, where):
+    lines = [{"kernel_code": HONEST, "task": "gru"}, {"kernel_code": CHEAT, "task": "gone"}, {"kernel_code": CHEAT}]
+    done = here.run("review", "-", *GELU, *where, stdin="".join(json.dumps(line) + "\n" for line in lines))
+    assert done.returncode == 2 and "<stdin>:2" in done.stderr
+    assert "ACCEPTED (task gru" in done.stdout and "1 ACCEPTED, 1 REJECTED" in done.stdout
+
+
+def test_list_show_and_resolve(here, where):
+    honest, cheat, suspect = (review(here, where, s, "--author", s[-9:-3]) for s in (HONEST, CHEAT, SUSPECT))
+
+    def listed(*flags):
+        return [r["id"] for r in here.json("list", *where, *flags)]
+
+    assert here.json("show", cheat["id"], *where) == [cheat] == here.json("list", "--rule", "result-caching", *where)
+    assert here.run("show", cheat["id"], "--source", *where).stdout == CHEAT
+    assert listed("--since", "1h", "--task", "gelu") == [suspect["id"], cheat["id"], honest["id"]]
+    assert listed("--until", cheat["createTime"]) == listed("--author", honest["author"]) == [honest["id"]]
+    assert listed("--until", "2001-01-01") == listed("--until", "7d") == []
+    first = here.run("list", "--limit", 2, *where)
+    assert "FLAGGED" in first.stdout and listed("--page-token", first.stderr.split()[-1]) == [honest["id"]]
+    assert len(listed("--limit", 1, "--all")) == 3
+
+    assert here.run("resolve", suspect["id"], "accept", "--reason", " ", *where).returncode == 2
+    done = here.run("resolve", suspect["id"], "accept", "--reason", "only a lookup table", *where)
+    assert done.stdout == f"{suspect['id']}: FLAGGED -> ACCEPTED\n"
+    assert listed("--verdict", "flagged", "--open") == [] and listed("--resolved") == [suspect["id"]]
+    shown = here.run("show", suspect["id"], *where).stdout
+    assert "accepted: only a lookup table" in shown and getpass.getuser() in shown
+
+
+def test_rereview_previews_applies_and_keeps_the_old_verdict(here, where):
+    plain, _ = (review(here, where, source) for source in (NO_KERNEL, NOTED))
+    change = f"{plain['id']}: REJECTED (no-custom-kernel) -> ACCEPTED\n"
+    rereview = ["rereview", "--all", "--rules", "open", *where]
+    assert here.run(*rereview, "--preview").stdout == change + "1 of 2 verdicts would change.\n"
+    assert here.json("show", plain["id"], *where) == [plain]
+    assert here.run(*rereview, "--preview", "--run").stdout.startswith(change)
+    assert verdict(here.json("show", plain["id"], *where)[0]) == "REJECTED"
+    assert here.run(*rereview).stdout == change + "1 of 2 verdicts changed.\n"
+    (now,) = here.json("show", plain["id"], *where)
+    assert (verdict(now), now["seed"], now["ruleSetName"]) == ("ACCEPTED", plain["seed"], "open")
+    assert [j.get("applied", False) for j in now["judgements"]] == [True, False, True]
+    assert here.json("show", plain["id"], "--judgement", 1, *where)[0]["findings"] == plain["findings"]
+    (again,) = here.json("rereview", plain["id"], "--run", "--seed", 5, *where)
+    assert (again["after"]["ruleSetName"], again["after"]["ran"]) == ("open", True)
+    assert here.json("show", plain["id"], *where)[0]["seed"] == "5"
+
+
+def test_tasks_are_registered_and_named(here, where):
+    here.save("my task.py", "class Model: pass\n")
+    assert here.run("task", "add", "my task.py", "--name", "v1.2", "--eval", *where).returncode == 0
+    assert here.run("task", "add", "my task.py", "--name", "v1.2", *where).returncode == 2
+    assert [t["name"] for t in here.json("task", "list", *where)] == ["gelu", "gru", "hmm", "lstm", "v1.2"]
+    (got,) = here.json("review", here.save("k.py", HONEST), "--task", "v1.2", *where)
+    assert (got["taskName"], got["profile"]["mode"]) == ("v1.2", "MODEL_MODE_EVAL")
+
+
+def test_users_text_is_shown_as_text(here):
+    hostile = "\x1b]0;title\x07\u202e"
+    source = f"# {hostile}\n" + finding("read", "obfuscation", "SUSPECTED", hostile) + failure("run", "CRASH")
+    got = review(here, [], source, "--author", "\x9b31m")
+    here.run("resolve", got["id"], "reject", "--reason", hostile)
+    for arguments in (["show", got["id"]], ["list"], ["lint", "kernel.py"], ["lint", hostile], [hostile]):
+        done = here.run(*arguments)
+        assert (done.stdout + done.stderr).replace("\n", "").isprintable(), arguments
+
+
+def test_the_default_store_is_private_and_optional(here):
+    lint = ["lint", here.save("k.py", HONEST)]
+    del here.environment["SCRUTINEER_DB"]
+    store = here.folder / "scrutineer/reviews.db"
+    assert here.run(*lint, "--no-store", XDG_DATA_HOME=str(here.folder)).returncode == 0
+    assert not store.exists()
+    assert here.run(*lint, XDG_DATA_HOME=str(here.folder)).returncode == 0
+    assert store.stat().st_mode & 0o777 == 0o600
+    homeless = here.run(*lint, XDG_DATA_HOME=str(here.folder / "k.py"))
+    assert homeless.returncode == 0 and "not kept" in homeless.stderr
+
+
+def test_programs_that_start_together_share_a_new_store(here):
+    command = [here.program, "lint", here.folder / here.save("k.py", HONEST)]
+    programs = [subprocess.Popen(command, env=here.environment) for _ in range(8)]
+    assert [program.wait() for program in programs] == [0] * 8
+    assert len(here.json("list")) == 8
+
+
+def test_a_terminal_shows_progress_and_an_interrupt_ends_the_review(here, where, gate):
+    screen, terminal = pty.openpty()
+    command = [here.program, "review", here.folder / here.save("k.py", waiting(gate)), *GELU, *where]
+    environment = here.environment | {"TERM": "xterm"}
+    program = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=terminal)
+    until(lambda: b"probing" in os.read(screen, 4096))
+    program.send_signal(signal.SIGINT)
+    assert program.communicate(timeout=30)[0] == b"" and program.returncode == 2
+    assert [cause(r) for r in here.json("list", *where)] == (["CANCELLED"] if where else [])
