@@ -6,21 +6,26 @@
 #include "reviewer/cli/batch.h"
 #include "reviewer/cli/terminal.h"
 #include "reviewer/telemetry/log.h"
+#include "reviewer/worker/gpu_turns.h"
 
 namespace scrutineer::cli {
 
 void DaemonFlags::AddTo(CLI::App& command) {
-  AddCount(command, "-j,--jobs", 1, 1024, [this](int64_t count) { jobs = static_cast<int>(count); },
-           "Full reviews at a time; they take turns on the device (half the cores, at most 8)");
-  AddCount(command, "--lint-jobs", 1, 1024,
-           [this](int64_t count) { lint_jobs = static_cast<int>(count); },
-           "Static reviews at a time (one for each core)");
-  AddCount(command, "--drain-seconds", 0, 86'400,
-           [this](int64_t seconds) { drain = std::chrono::seconds(seconds); },
-           "On SIGTERM, how long running reviews get before they are queued again (25)");
-  AddChoice(command, "--log-level", {"debug", "info", "warning", "error"},
-            [this](size_t i) { log_level = static_cast<spdlog::level::level_enum>(i + 1); },
-            "The least that is logged (info)");
+  AddCount(
+      command, "-j,--jobs", 1, 1024, [this](int64_t count) { jobs = static_cast<int>(count); },
+      "Full reviews at a time; they take turns on the device (half the cores, at most 8)");
+  AddCount(
+      command, "--lint-jobs", 1, 1024,
+      [this](int64_t count) { lint_jobs = static_cast<int>(count); },
+      "Static reviews at a time (one for each core)");
+  AddCount(
+      command, "--drain-seconds", 0, 86'400,
+      [this](int64_t seconds) { drain = std::chrono::seconds(seconds); },
+      "On SIGTERM, how long running reviews get before they are queued again (25)");
+  AddChoice(
+      command, "--log-level", {"debug", "info", "warning", "error"},
+      [this](size_t i) { log_level = static_cast<spdlog::level::level_enum>(i + 1); },
+      "The least that is logged (info)");
   AddSandboxFlags(command, sandbox);
 }
 
@@ -34,7 +39,7 @@ void DaemonFlags::Begin() const {
 std::unique_ptr<reviewer::Stages> DaemonFlags::MakeStages() const {
   dynamic::Options options = sandbox;
   options.start_ahead = true;
-  return reviewer::MakeStages(options);
+  return reviewer::TakingTurnsOnGpu(reviewer::MakeStages(options), options.gpu);
 }
 
 reviewer::WorkerOptions DaemonFlags::MakeWorkerOptions() const {
