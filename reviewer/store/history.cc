@@ -37,7 +37,10 @@ void SetOutcome(v1::Verdict waived, v1::Review& review) {
     review.set_resolved(true);
     return;
   }
-  const auto& seen = review.judgements(last.judgement() - 1).blocking_rule_ids();
+  const v1::Judgement& answered = review.judgements(last.judgement() - 1);
+  if (review.verdict() == v1::VERDICT_REJECTED && answered.verdict() != v1::VERDICT_REJECTED)
+    return;
+  const auto& seen = answered.blocking_rule_ids();
   for (const std::string& rule : review.judgements(review.judgement() - 1).blocking_rule_ids()) {
     if (std::find(seen.begin(), seen.end(), rule) == seen.end()) return;
   }
@@ -62,7 +65,8 @@ absl::StatusOr<int64_t> Now(Connection& sql) {
 }
 
 absl::StatusOr<v1::Review> ReadReview(Connection& sql, int64_t review, int judgement) {
-  ASSIGN_OR_RETURN(Rows rows, sql.Query("SELECT request FROM reviews WHERE created = $1", {review}));
+  ASSIGN_OR_RETURN(Rows rows,
+                   sql.Query("SELECT request FROM reviews WHERE created = $1", {review}));
   ASSIGN_OR_RETURN(v1::Review whole, Parse<v1::Review>(rows.at(0)[0]));
   RETURN_IF_ERROR(ReadState(sql, review, whole));
   RETURN_IF_ERROR(ReadAll(sql, "SELECT summary FROM judgements WHERE review = $1 ORDER BY number",
