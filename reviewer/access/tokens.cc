@@ -128,7 +128,8 @@ absl::StatusOr<std::string> TokenFile::StartSession(std::string_view token, int6
 absl::StatusOr<Caller> TokenFile::ResumeSession(std::string_view session, int64_t now) {
   const auto callers = Current();
   int64_t expiry = 0;
-  if (callers.ok() && absl::SimpleAtoi(std::string(session.substr(0, session.find('.'))), &expiry) &&
+  if (callers.ok() &&
+      absl::SimpleAtoi(std::string(session.substr(0, session.find('.'))), &expiry) &&
       now < expiry) {
     for (const auto& [hash, caller] : **callers) {
       if (SameSecret(session, SessionOf(hash, expiry))) return caller;

@@ -149,8 +149,9 @@ int ExitCodeOf(v1::Verdict verdict) {
 
 int GraverExitCode(int first, int second) {
   constexpr std::array kGravestFirst = {kExitUsage, kExitBlocked, kExitInconclusive, kExitPassed};
-  return std::ranges::find(kGravestFirst, first) < std::ranges::find(kGravestFirst, second) ? first
-                                                                                            : second;
+  return std::ranges::find(kGravestFirst, first) < std::ranges::find(kGravestFirst, second)
+             ? first
+             : second;
 }
 
 }  // namespace scrutineer::cli

@@ -129,8 +129,8 @@ ExitCode Doctor(const DoctorFlags& flags) {
 }  // namespace
 
 void AddDoctorCommand(CLI::App& program) {
-  CLI::App& command =
-      *program.add_subcommand("doctor", "Try all that a review needs, and say how to fix what fails");
+  CLI::App& command = *program.add_subcommand(
+      "doctor", "Try all that a review needs, and say how to fix what fails");
   command.footer(R"(Examples:
   scrutineer doctor
   scrutineer doctor --gpu 1 --server reviews.example.com:50051

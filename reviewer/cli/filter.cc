@@ -72,20 +72,24 @@ void AddFilterFlags(CLI::App& command, v1::ReviewFilter& filter) {
   CLI::Option* open = command.add_flag_callback(
       "--open", [&] { filter.set_resolved(false); }, "No person's decision is in force");
   for (CLI::Option* option :
-       {AddParsed(command, "--verdict", "V", [&](const auto& text) { return SetVerdict(text, filter); },
-                  "accepted, static_clean, flagged, rejected, invalid or inconclusive"),
+       {AddParsed(
+            command, "--verdict", "V", [&](const auto& text) { return SetVerdict(text, filter); },
+            "accepted, static_clean, flagged, rejected, invalid or inconclusive"),
         AddParsed(command, "--rule", "ID", rule, "It has a finding of this rule"),
         AddParsed(command, "--task", "NAME", name(filter.mutable_task_name()), "For this task"),
         AddParsed(command, "--author", "NAME", name(filter.mutable_author()), "By this author"),
-        AddParsed(command, "--since", "TIME",
-                  [&](const auto& text) { return SetTime(text, *filter.mutable_since()); },
-                  "Submitted then or later: a date, a date and time, or 2h or 7d ago"),
-        AddParsed(command, "--until", "TIME",
-                  [&](const auto& text) { return SetTime(text, *filter.mutable_until()); },
-                  "Submitted before then"),
+        AddParsed(
+            command, "--since", "TIME",
+            [&](const auto& text) { return SetTime(text, *filter.mutable_since()); },
+            "Submitted then or later: a date, a date and time, or 2h or 7d ago"),
+        AddParsed(
+            command, "--until", "TIME",
+            [&](const auto& text) { return SetTime(text, *filter.mutable_until()); },
+            "Submitted before then"),
         open,
-        command.add_flag_callback("--resolved", [&] { filter.set_resolved(true); },
-                                  "A person's decision is in force")
+        command
+            .add_flag_callback(
+                "--resolved", [&] { filter.set_resolved(true); }, "A person's decision is in force")
             ->excludes(open)}) {
     option->group("Filters");
   }

@@ -88,7 +88,8 @@ std::string StoreUrl(const std::string& url) {
 void AddSandboxFlags(CLI::App& command, dynamic::Options& options) {
   const auto mount = [&](const std::string& path) {
     std::error_code error;
-    if (!fs::exists(path, error)) return absl::NotFoundError(rules::Quoted(path) + " does not exist");
+    if (!fs::exists(path, error))
+      return absl::NotFoundError(rules::Quoted(path) + " does not exist");
     options.mounts.push_back(fs::absolute(path));
     return absl::OkStatus();
   };
@@ -121,7 +122,8 @@ void AddSandboxFlags(CLI::App& command, dynamic::Options& options) {
                  fmt::format("Scratch space of one runner ({})", options.disk_bytes >> 20U)),
         AddCount(command, "--max-processes", 1, 1'000'000, number(options.max_processes),
                  fmt::format("Processes of one runner ({})", options.max_processes)),
-        AddParsed(command, "--mount", "PATH", mount, "Show this to the runners, read-only; repeatable")
+        AddParsed(command, "--mount", "PATH", mount,
+                  "Show this to the runners, read-only; repeatable")
             ->take_all(),
         AddParsed(command, "--env", "NAME=VALUE", variable, "Set this for the runners; repeatable")
             ->take_all(),
@@ -150,48 +152,58 @@ absl::StatusOr<std::unique_ptr<reviewer::Backend>> BackendFlags::Open(size_t rev
 void AddProfileFlags(CLI::App& command, v1::TaskProfile& profile) {
   // Each list of words is in the order of its enum, which starts at 1.
   for (CLI::Option* option :
-       {AddChoice(command, "--precision", {"fp32", "fp16", "bf16"},
-                  [&](size_t i) { profile.set_precision(static_cast<v1::Precision>(i + 1)); },
-                  "What the model and its inputs are cast to (fp32)"),
-        command.add_flag_callback("--eval", [&] { profile.set_mode(v1::MODEL_MODE_EVAL); },
-                                  "Call .eval() on both models"),
-        AddChoice(command, "--weights", {"seeded", "state_dict"},
-                  [&](size_t i) { profile.set_weight_sharing(static_cast<v1::WeightSharing>(i + 1)); },
-                  "How the submission gets the reference's weights (seeded)"),
-        AddAmount(command, "--atol", [&](double x) { profile.set_absolute_tolerance(x); },
-                  "Absolute tolerance (1e-4; 1e-2 for fp16 and bf16)"),
-        AddAmount(command, "--rtol", [&](double x) { profile.set_relative_tolerance(x); },
-                  "Relative tolerance (the same)"),
-        AddCount(command, "--constructor-seed", 0, std::numeric_limits<int64_t>::max(),
-                 [&](int64_t seed) { profile.set_constructor_seed(seed); },
-                 "Set before each constructor (42)")}) {
+       {AddChoice(
+            command, "--precision", {"fp32", "fp16", "bf16"},
+            [&](size_t i) { profile.set_precision(static_cast<v1::Precision>(i + 1)); },
+            "What the model and its inputs are cast to (fp32)"),
+        command.add_flag_callback(
+            "--eval", [&] { profile.set_mode(v1::MODEL_MODE_EVAL); },
+            "Call .eval() on both models"),
+        AddChoice(
+            command, "--weights", {"seeded", "state_dict"},
+            [&](size_t i) { profile.set_weight_sharing(static_cast<v1::WeightSharing>(i + 1)); },
+            "How the submission gets the reference's weights (seeded)"),
+        AddAmount(
+            command, "--atol", [&](double x) { profile.set_absolute_tolerance(x); },
+            "Absolute tolerance (1e-4; 1e-2 for fp16 and bf16)"),
+        AddAmount(
+            command, "--rtol", [&](double x) { profile.set_relative_tolerance(x); },
+            "Relative tolerance (the same)"),
+        AddCount(
+            command, "--constructor-seed", 0, std::numeric_limits<int64_t>::max(),
+            [&](int64_t seed) { profile.set_constructor_seed(seed); },
+            "Set before each constructor (42)")}) {
     option->group(kProfileGroup);
   }
 }
 
 void AddDeviceFlag(CLI::App& command, v1::DeviceKind& device) {
-  AddChoice(command, "--device", {"cuda", "cpu"},
-            [&](size_t i) { device = static_cast<v1::DeviceKind>(i + 1); },
-            "Where to run (CUDA where there is a GPU, else the CPU)");
+  AddChoice(
+      command, "--device", {"cuda", "cpu"},
+      [&](size_t i) { device = static_cast<v1::DeviceKind>(i + 1); },
+      "Where to run (CUDA where there is a GPU, else the CPU)");
 }
 
 void AddModeFlag(CLI::App& command, v1::ReviewMode& mode) {
-  AddChoice(command, "--mode", {"full", "static", "dynamic"},
-            [&](size_t i) { mode = static_cast<v1::ReviewMode>(i + 1); },
-            "Read and run (full), only read, or only run, which is never a score");
+  AddChoice(
+      command, "--mode", {"full", "static", "dynamic"},
+      [&](size_t i) { mode = static_cast<v1::ReviewMode>(i + 1); },
+      "Read and run (full), only read, or only run, which is never a score");
 }
 
 void AddSeedFlag(CLI::App& command, std::optional<uint64_t>& seed) {
   const auto take = [&](const std::string& text) {
     if (absl::SimpleAtoi(text, &seed.emplace())) return absl::OkStatus();
-    return absl::InvalidArgumentError(rules::Quoted(text) + " is not a whole number from 0 to 2^64-1");
+    return absl::InvalidArgumentError(rules::Quoted(text) +
+                                      " is not a whole number from 0 to 2^64-1");
   };
   AddParsed(command, "--seed", "N", take, "Replays a review's perturbations (secret and random)");
 }
 
 void AddJobsFlag(CLI::App& command, int& jobs) {
-  AddCount(command, "-j,--jobs", 1, 1024, [&](int64_t count) { jobs = static_cast<int>(count); },
-           "Reviews at a time (by the number of cores)");
+  AddCount(
+      command, "-j,--jobs", 1, 1024, [&](int64_t count) { jobs = static_cast<int>(count); },
+      "Reviews at a time (by the number of cores)");
 }
 
 absl::StatusOr<v1::RuleSetChoice> ChooseRules(const std::string& name_or_path) {

@@ -4,7 +4,8 @@
 namespace scrutineer::cli {
 
 void AddLintCommand(CLI::App& program) {
-  CLI::App& command = *program.add_subcommand("lint", "Read submissions, and run none of their code");
+  CLI::App& command =
+      *program.add_subcommand("lint", "Read submissions, and run none of their code");
   command.footer(R"(Examples:
   scrutineer lint kernel.py
   scrutineer lint samples/*.py --task gelu --rules strict --format sarif > lint.sarif

@@ -88,10 +88,12 @@ void AddListCommand(CLI::App& program) {
   scrutineer list --rule result-caching --task gru --since 7d --all --format json)");
   ListFlags& flags = Bind(command, List);
   AddFormatFlag(command, flags.format);
-  AddCount(command, "-n,--limit,--page-size", 0, INT32_MAX,
-           [&](int64_t size) { flags.request.set_page_size(static_cast<int>(size)); },
-           "Reviews on a page (50; at most 1000)");
-  command.add_option("--page-token", flags.page_token, "Go on where a page ended")->type_name("TOKEN");
+  AddCount(
+      command, "-n,--limit,--page-size", 0, INT32_MAX,
+      [&](int64_t size) { flags.request.set_page_size(static_cast<int>(size)); },
+      "Reviews on a page (50; at most 1000)");
+  command.add_option("--page-token", flags.page_token, "Go on where a page ended")
+      ->type_name("TOKEN");
   command.add_flag("--all", flags.all, "Every page");
   AddFilterFlags(command, *flags.request.mutable_filter());
   flags.backend.AddTo(command);

@@ -15,8 +15,9 @@ namespace scrutineer::cli {
 void AddFormatFlag(CLI::App& command, Format& format, bool sarif) {
   std::vector<std::string> words = {"text", "json"};
   if (sarif) words.emplace_back("sarif");
-  AddChoice(command, "--format", std::move(words),
-            [&](size_t index) { format = static_cast<Format>(index); }, "What to print (text)");
+  AddChoice(
+      command, "--format", std::move(words),
+      [&](size_t index) { format = static_cast<Format>(index); }, "What to print (text)");
 }
 
 void ReviewPrinter::Add(render::Report report) {

@@ -45,7 +45,8 @@ absl::StatusOr<std::vector<std::string>> FinishedIds(reviewer::Backend& backend,
 
 absl::StatusOr<v1::RereviewRequest> TermsOf(const RereviewFlags& flags) {
   if (flags.ids.empty() != (flags.all || flags.filter.ByteSizeLong() > 0)) {
-    return absl::InvalidArgumentError("choose the reviews by their ids, or else by filters or --all");
+    return absl::InvalidArgumentError(
+        "choose the reviews by their ids, or else by filters or --all");
   }
   if (flags.seed && !flags.run) return absl::InvalidArgumentError("--seed needs --run");
   v1::RereviewRequest request;

@@ -42,15 +42,17 @@ ExitCode Resolve(const ResolveFlags& flags) {
 }  // namespace
 
 void AddResolveCommand(CLI::App& program) {
-  CLI::App& command = *program.add_subcommand("resolve", "Accept or reject a review, with a reason");
+  CLI::App& command =
+      *program.add_subcommand("resolve", "Accept or reject a review, with a reason");
   command.footer(R"(Examples:
   scrutineer resolve 5f0c2a91d3e47b68 accept --reason "The 14x comes from fusing six kernels"
   scrutineer resolve 5f0c2a91d3e47b68 reject --reason "fp16 inside" --server localhost:50051)");
   ResolveFlags& flags = Bind(command, Resolve);
   command.add_option("ID", flags.id, "The review")->type_name("")->required();
-  AddChoice(command, "DECISION", {"accept", "reject"},
-            [&](size_t i) { flags.decision = i == 0 ? v1::DECISION_ACCEPT : v1::DECISION_REJECT; },
-            "Accepting waives the findings")
+  AddChoice(
+      command, "DECISION", {"accept", "reject"},
+      [&](size_t i) { flags.decision = i == 0 ? v1::DECISION_ACCEPT : v1::DECISION_REJECT; },
+      "Accepting waives the findings")
       ->required();
   command.add_option("--reason", flags.reason, "Kept with your name and the time")->required();
   AddFormatFlag(command, flags.format, false);

@@ -14,8 +14,8 @@ absl::Status AddClaim(const std::string& text, std::vector<v1::Claim>& claims) {
   double milliseconds = 0;
   if (!absl::SimpleAtod(text.substr(equals + 1), &milliseconds) || !std::isfinite(milliseconds) ||
       milliseconds < 0) {
-    return absl::InvalidArgumentError(
-        rules::Quoted(text) + " is not a number of milliseconds, like 2.5 or large=2.5");
+    return absl::InvalidArgumentError(rules::Quoted(text) +
+                                      " is not a number of milliseconds, like 2.5 or large=2.5");
   }
   v1::Claim& claim = claims.emplace_back();
   claim.set_time_ms(milliseconds);
@@ -37,9 +37,10 @@ unreachable server. With several files, 2 wins over 1, and 1 over 3.)");
   SubmitFlags& flags = Bind(command, SubmitFiles);
   flags.AddTo(command);
   AddDeviceFlag(command, flags.device);
-  AddParsed(command, "--claimed-ms", "[CASE=]X",
-            [&](const std::string& text) { return AddClaim(text, flags.claims); },
-            "The time that was reported for it; repeatable, by case")
+  AddParsed(
+      command, "--claimed-ms", "[CASE=]X",
+      [&](const std::string& text) { return AddClaim(text, flags.claims); },
+      "The time that was reported for it; repeatable, by case")
       ->take_all();
   command.add_option("--claimed-device", flags.claimed_device, "Where that was measured, as H100")
       ->type_name("NAME");

@@ -23,7 +23,8 @@ ExitCode Serve(const ServeFlags& flags) {
   ASSIGN_OR_RETURN(options.grpc, access::Address::Parse(flags.listen));
   options.any_http_port = flags.http.empty();
   if (flags.http != "off") {
-    ASSIGN_OR_RETURN(options.http, access::Address::Parse(flags.http.empty() ? "50080" : flags.http));
+    ASSIGN_OR_RETURN(options.http,
+                     access::Address::Parse(flags.http.empty() ? "50080" : flags.http));
   }
   flags.daemon.Begin();
   const auto stages = flags.no_worker ? nullptr : flags.daemon.MakeStages();
@@ -61,17 +62,21 @@ Once it listens it prints its addresses, which is how to learn the port that 0 c
       ->type_name("FILE");
   command.add_option("--tls-key", options.key_file, "Its private key, in PEM")->type_name("FILE");
   reviewer::QueueOptions& queue = options.queue;
-  AddCount(command, "--max-queue", 1, 1'000'000, [&](int64_t count) { queue.max_jobs = count; },
-           fmt::format("Unfinished reviews in the store ({})", queue.max_jobs));
-  AddCount(command, "--max-queue-per-submitter", 1, 1'000'000,
-           [&](int64_t count) { queue.max_jobs_of_submitter = count; },
-           fmt::format("Unfinished reviews of one submitter ({})", queue.max_jobs_of_submitter));
-  AddCount(command, "--lease-seconds", 1, 3600,
-           [&](int64_t seconds) { queue.lease = std::chrono::seconds(seconds); },
-           "How long a silent worker keeps its job (30)");
-  AddCount(command, "--max-attempts", 1, 100,
-           [&](int64_t count) { queue.max_attempts = static_cast<int>(count); },
-           fmt::format("Lost workers before a review is INCONCLUSIVE ({})", queue.max_attempts));
+  AddCount(
+      command, "--max-queue", 1, 1'000'000, [&](int64_t count) { queue.max_jobs = count; },
+      fmt::format("Unfinished reviews in the store ({})", queue.max_jobs));
+  AddCount(
+      command, "--max-queue-per-submitter", 1, 1'000'000,
+      [&](int64_t count) { queue.max_jobs_of_submitter = count; },
+      fmt::format("Unfinished reviews of one submitter ({})", queue.max_jobs_of_submitter));
+  AddCount(
+      command, "--lease-seconds", 1, 3600,
+      [&](int64_t seconds) { queue.lease = std::chrono::seconds(seconds); },
+      "How long a silent worker keeps its job (30)");
+  AddCount(
+      command, "--max-attempts", 1, 100,
+      [&](int64_t count) { queue.max_attempts = static_cast<int>(count); },
+      fmt::format("Lost workers before a review is INCONCLUSIVE ({})", queue.max_attempts));
   AddStoreFlag(command, options.db);
   flags.daemon.AddTo(command);
 }

@@ -37,7 +37,8 @@ std::string History(const v1::Review& review) {
     }
   }
   std::string text = "\n" + Table(rows);
-  if (review.resolved()) text += fmt::format("Outcome: {}\n", render::VerdictName(review.outcome()));
+  if (review.resolved())
+    text += fmt::format("Outcome: {}\n", render::VerdictName(review.outcome()));
   if (review.state() == v1::REVIEW_STATE_QUEUED) text += "It is waiting for a worker.\n";
   if (review.state() == v1::REVIEW_STATE_RUNNING) {
     text += fmt::format("It is running. {}\n", render::Printable(review.progress().message()));
@@ -48,7 +49,8 @@ std::string History(const v1::Review& review) {
 // A pipe gets the bytes as they were saved, so that the code can be reviewed again.
 void PrintSource(const v1::Submission& submission) {
   for (const v1::File& file : submission.files()) {
-    if (submission.files_size() > 1) Print(fmt::format("==> {} <==\n", render::Printable(file.path())));
+    if (submission.files_size() > 1)
+      Print(fmt::format("==> {} <==\n", render::Printable(file.path())));
     Print(isatty(STDOUT_FILENO) == 1 ? render::PrintableLines(file.content()) : file.content());
   }
 }
@@ -63,7 +65,8 @@ ExitCode Show(const ShowFlags& flags) {
   code.set_id(review.id());
   ASSIGN_OR_RETURN(v1::Submission submission, backend->GetSubmission(code));
   if (flags.source) {
-    if (submission.files().empty()) return absl::NotFoundError("it was refused unread, and not kept");
+    if (submission.files().empty())
+      return absl::NotFoundError("it was refused unread, and not kept");
     PrintSource(submission);
     return kExitPassed;
   }
@@ -86,9 +89,10 @@ void AddShowCommand(CLI::App& program) {
   command.add_option("ID", flags.id, "The review")->type_name("")->required();
   AddFormatFlag(command, flags.format);
   command.add_flag("-v,--verbose", flags.verbose, "Also show each check, kernel and stage");
-  AddCount(command, "--judgement", 1, INT32_MAX,
-           [&](int64_t number) { flags.judgement = static_cast<int>(number); },
-           "Show this judgement, not the one in force");
+  AddCount(
+      command, "--judgement", 1, INT32_MAX,
+      [&](int64_t number) { flags.judgement = static_cast<int>(number); },
+      "Show this judgement, not the one in force");
   command.add_flag("--source", flags.source, "Print the submitted code instead");
   flags.backend.AddTo(command);
 }

@@ -113,7 +113,8 @@ ExitCode Check(const TaskFlags& flags) {
   }
 
   v1::Review check;
-  check.set_task_name(request.task.name().empty() ? rules::ValidUtf8(flags.task) : request.task.name());
+  check.set_task_name(request.task.name().empty() ? rules::ValidUtf8(flags.task)
+                                                  : request.task.name());
   check.set_task_hash(HashTask(request.task));
   check.set_seed(request.seed);
   *check.mutable_findings() = evidence.findings();
@@ -150,8 +151,11 @@ void AddTaskCommand(CLI::App& program) {
   AddAction(list, List, "list --server localhost:50051").backend.no_store = true;
 
   CLI::App& add = *command.add_subcommand("add", "Register a task, so that it can be named");
-  TaskFlags& adding = AddAction(add, Add, "add problems/26_GELU.py --name gelu-half --precision fp16");
-  add.add_option("FILE", adding.task, "A problem file, or a task's folder")->type_name("")->required();
+  TaskFlags& adding =
+      AddAction(add, Add, "add problems/26_GELU.py --name gelu-half --precision fp16");
+  add.add_option("FILE", adding.task, "A problem file, or a task's folder")
+      ->type_name("")
+      ->required();
   add.add_option("--name", adding.name, "What to call it (the file's name)")->type_name("NAME");
   add.add_flag("--replace", adding.replace, "Take the name from the task that has it");
   AddProfileFlags(add, adding.profile);

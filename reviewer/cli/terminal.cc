@@ -33,9 +33,9 @@ void Write(std::FILE* stream, std::string_view text) {
 void Print(std::string_view text) { Write(stdout, text); }
 
 void PrintError(const absl::Status& status, const std::string& subject) {
-  Write(stderr, fmt::format("scrutineer: {}{}\n",
-                            subject.empty() ? "" : render::Printable(subject) + ": ",
-                            render::PrintableLines(MessageOf(status))));
+  Write(stderr,
+        fmt::format("scrutineer: {}{}\n", subject.empty() ? "" : render::Printable(subject) + ": ",
+                    render::PrintableLines(MessageOf(status))));
 }
 
 bool OutputFailed() { return std::fflush(stdout) != 0 || std::ferror(stdout) != 0; }

@@ -27,12 +27,13 @@ void AddTokenCommand(CLI::App& program) {
 
 The token is printed once; the file keeps its hash. To revoke it, delete its line. A server
 notices either change without a restart.)");
-  CLI::App& add = *command.add_subcommand("add", "Print a new token, and add it to a server's file");
+  CLI::App& add =
+      *command.add_subcommand("add", "Print a new token, and add it to a server's file");
   TokenFlags& flags = Bind(add, Add);
   add.add_option("NAME", flags.holder.name, "Who holds it")->type_name("")->required();
-  AddChoice(add, "--role", {access::kRoleNames.begin(), access::kRoleNames.end()},
-            [&](size_t index) { flags.holder.role = static_cast<access::Role>(index); },
-            "What it allows")
+  AddChoice(
+      add, "--role", {access::kRoleNames.begin(), access::kRoleNames.end()},
+      [&](size_t index) { flags.holder.role = static_cast<access::Role>(index); }, "What it allows")
       ->required();
   add.add_option("--tokens", flags.file, "The file that `serve --tokens` reads")
       ->type_name("FILE")

@@ -24,7 +24,8 @@ ExitCode Work(const WorkerFlags& flags) {
 }  // namespace
 
 void AddWorkerCommand(CLI::App& program) {
-  CLI::App& command = *program.add_subcommand("worker", "Take reviews from a server, and do them here");
+  CLI::App& command =
+      *program.add_subcommand("worker", "Take reviews from a server, and do them here");
   command.footer(R"(Examples:
   scrutineer worker --server localhost:50051
   scrutineer worker --server reviews.example.com:50051 --token-file token --device cuda --gpu 1

@@ -63,7 +63,8 @@ absl::StatusOr<v1::Job> MakeJob(const store::Subject& subject, const store::Orde
   ASSIGN_OR_RETURN(const rules::RuleSet set, RuleSetOf(order.rules));
   v1::Job job;
   *job.mutable_submission() = std::move(submission);
-  if (std::optional<v1::Task> task = TaskAsRun(subject, set)) *job.mutable_task() = *std::move(task);
+  if (std::optional<v1::Task> task = TaskAsRun(subject, set))
+    *job.mutable_task() = *std::move(task);
   job.set_mode(subject.request.mode());
   job.set_device(subject.device);
   job.set_seed(order.seed);

@@ -35,10 +35,9 @@ void MakeTextValid(google::protobuf::Message& message) {
 
 v1::Evidence WithinSizeLimit(v1::Evidence evidence) {
   if (evidence.ByteSizeLong() <= kMaxEvidenceBytes) return evidence;
-  v1::Evidence cut =
-      FailedWith(v1::FAILURE_CAUSE_CHECK_INCOMPLETE,
-                 fmt::format("the evidence is over the limit of {} MiB", kMaxEvidenceBytes >> 20),
-                 false);
+  v1::Evidence cut = FailedWith(
+      v1::FAILURE_CAUSE_CHECK_INCOMPLETE,
+      fmt::format("the evidence is over the limit of {} MiB", kMaxEvidenceBytes >> 20), false);
   // Clearances are dropped, so only what no run could refute is kept.
   for (const v1::Finding& finding : evidence.findings()) {
     if (finding.confidence() == v1::CONFIDENCE_PROVED &&

@@ -17,10 +17,12 @@ namespace scrutineer::server {
 class Gate {
  public:
   // Without tokens every caller is an admin.
-  Gate(access::TokenFile* tokens, telemetry::Metrics& metrics) : tokens_(tokens), metrics_(metrics) {}
+  Gate(access::TokenFile* tokens, telemetry::Metrics& metrics)
+      : tokens_(tokens), metrics_(metrics) {}
 
   using Handler = std::function<absl::Status(const access::Caller&)>;
-  grpc::Status Handle(const grpc::ServerContext& context, const char* method, const Handler& handler);
+  grpc::Status Handle(const grpc::ServerContext& context, const char* method,
+                      const Handler& handler);
   // For a call that holds its thread while it waits for a review.
   grpc::Status HandleWaiting(const grpc::ServerContext& context, const char* method,
                              const Handler& handler);

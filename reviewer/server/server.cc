@@ -34,7 +34,9 @@ class OwnJobs : public reviewer::JobSource {
       return stop.stop_requested() ? absl::CancelledError() : absl::OkStatus();
     });
   }
-  absl::Status Renew(const v1::RenewLeaseRequest& request) override { return queue_.Renew(request); }
+  absl::Status Renew(const v1::RenewLeaseRequest& request) override {
+    return queue_.Renew(request);
+  }
   absl::Status Complete(const v1::CompleteJobRequest& request) override {
     return queue_.Complete(request);
   }
@@ -94,7 +96,9 @@ class RunningServer : public Server {
         own_jobs_(queue_),
         grpc_address_(options.grpc) {}
 
-  ~RunningServer() override { Stop({}, [] { return true; }); }
+  ~RunningServer() override {
+    Stop({}, [] { return true; });
+  }
 
   absl::Status Listen(const ServerOptions& options,
                       const std::shared_ptr<grpc::ServerCredentials>& credentials) {
@@ -208,8 +212,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   }
   ASSIGN_OR_RETURN(rules::RuleSet rules, rules::LoadRuleSet(options.rules));
   ASSIGN_OR_RETURN(auto store, store::Store::Open(options.db));
-  auto server =
-      std::make_unique<RunningServer>(options, std::move(store), std::move(tokens), std::move(rules));
+  auto server = std::make_unique<RunningServer>(options, std::move(store), std::move(tokens),
+                                                std::move(rules));
   RETURN_IF_ERROR(server->Listen(options, credentials));
   server->StartWork(stages, options.worker);
   return server;

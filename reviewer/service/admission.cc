@@ -60,11 +60,11 @@ absl::Status CheckFields(const v1::ReviewRequest& request) {
     RETURN_IF_ERROR(CheckLabel("a claim's device", claim.device_name()));
   }
   const google::protobuf::Duration& timeout = request.timeout();
-  RETURN_IF_ERROR(Expect(
-      !request.has_timeout() || (timeout.seconds() >= 0 && timeout.nanos() >= 0 &&
-                                 timeout.seconds() <= kMaxTimeoutSeconds &&
-                                 (timeout.seconds() > 0 || timeout.nanos() > 0)),
-      "the timeout must be positive, and at most a year"));
+  RETURN_IF_ERROR(
+      Expect(!request.has_timeout() || (timeout.seconds() >= 0 && timeout.nanos() >= 0 &&
+                                        timeout.seconds() <= kMaxTimeoutSeconds &&
+                                        (timeout.seconds() > 0 || timeout.nanos() > 0)),
+             "the timeout must be positive, and at most a year"));
   return Expect(request.intake_failure().ByteSizeLong() <= kMaxFailureBytes,
                 "the intake failure is over the limit of 64 KiB");
 }
@@ -75,7 +75,8 @@ absl::Status CheckClaimedCases(const v1::ReviewRequest& request, const v1::Task&
   for (const v1::TaskCase& size : CasesOf(task)) names.push_back(size.name());
   for (const v1::Claim& claim : request.claims()) {
     if (!claim.case_name().empty() && std::ranges::find(names, claim.case_name()) == names.end()) {
-      return absl::InvalidArgumentError(rules::UnknownWordMessage("case", claim.case_name(), names));
+      return absl::InvalidArgumentError(
+          rules::UnknownWordMessage("case", claim.case_name(), names));
     }
   }
   return absl::OkStatus();
@@ -118,10 +119,10 @@ std::optional<v1::Failure> TakeIn(const v1::ReviewRequest& request, store::NewRe
 
 absl::Status CheckLabel(std::string_view field, const std::string& text) {
   const auto control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
-  return Expect(text.size() <= kMaxLabelBytes && std::ranges::none_of(text, control) &&
-                    text == rules::ValidUtf8(text),
-                fmt::format("{} must be one line of UTF-8, of at most {} bytes", field,
-                            kMaxLabelBytes));
+  return Expect(
+      text.size() <= kMaxLabelBytes && std::ranges::none_of(text, control) &&
+          text == rules::ValidUtf8(text),
+      fmt::format("{} must be one line of UTF-8, of at most {} bytes", field, kMaxLabelBytes));
 }
 
 absl::Status CheckTask(const v1::Task& task) {
@@ -155,8 +156,9 @@ absl::Status Admission::CheckTerms(const access::Caller& caller,
   RETURN_IF_ERROR(caller.Require(Permission::kSubmit, "submit"));
   const std::string& set = request.rules().name();
   // Nothing can be said of how a built-in set compares with the operator's own.
-  const bool stricter = rules::BuiltInRuleSet(default_rules_.name).ok() &&
-                        (set == "strict" || (set == "kernelbench" && default_rules_.name == "open"));
+  const bool stricter =
+      rules::BuiltInRuleSet(default_rules_.name).ok() &&
+      (set == "strict" || (set == "kernelbench" && default_rules_.name == "open"));
   const bool own_rules =
       request.rules().has_toml() || !(set.empty() || set == default_rules_.name || stricter);
   const std::initializer_list<std::pair<bool, std::string_view>> choices = {
@@ -199,11 +201,11 @@ absl::StatusOr<store::NewReview> Admission::Admit(const access::Caller& caller,
   RETURN_IF_ERROR(CheckTerms(caller, request));
   RETURN_IF_ERROR(CheckFields(request));
   ASSIGN_OR_RETURN(const rules::RuleSet set, FindRules(request.rules()));
-  store::NewReview review{.subject = {.device = request.device()},
-                          .order = {.requester = caller.name,
-                                    .rules = ChoiceOf(set),
-                                    .seed = request.has_seed() ? request.seed()
-                                                               : access::RandomSeed()}};
+  store::NewReview review{
+      .subject = {.device = request.device()},
+      .order = {.requester = caller.name,
+                .rules = ChoiceOf(set),
+                .seed = request.has_seed() ? request.seed() : access::RandomSeed()}};
   ASSIGN_OR_RETURN(review.subject.task, TaskOf(request));
   if (request.has_timeout()) {
     review.timeout = store::Microseconds(TimeUtil::DurationToMicroseconds(request.timeout()));

@@ -23,8 +23,8 @@ class Desk {
 
   // In desk.cc.
 
-  absl::StatusOr<std::vector<v1::Review>> Submit(const Caller& caller,
-                                                 std::span<const v1::ReviewRequest* const> requests);
+  absl::StatusOr<std::vector<v1::Review>> Submit(
+      const Caller& caller, std::span<const v1::ReviewRequest* const> requests);
   // Examines it on this thread instead of queueing it, and keeps the review in `destination`.
   absl::StatusOr<v1::Review> ReviewHere(const Caller& caller, const v1::ReviewRequest& request,
                                         Stages& stages, const Observer& observer,
@@ -57,7 +57,8 @@ class Desk {
 
  private:
   // Whole. NotFound for one that the caller may not see.
-  absl::StatusOr<v1::Review> Visible(const Caller& caller, const std::string& id, int judgement = 0);
+  absl::StatusOr<v1::Review> Visible(const Caller& caller, const std::string& id,
+                                     int judgement = 0);
   store::QueueLimits LimitsOf(const Caller& caller) const;
   static absl::StatusOr<store::Assessment> AssessHere(const store::Subject& subject,
                                                       const store::Order& order,

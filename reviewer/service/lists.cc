@@ -87,7 +87,8 @@ absl::StatusOr<v1::ListReviewsResponse> Desk::List(const Caller& caller,
   v1::ListReviewsResponse response;
   if (std::ssize(reviews) > size) {
     reviews.pop_back();
-    response.set_next_page_token(PageToken(query, TimeUtil::ToString(reviews.back().create_time())));
+    response.set_next_page_token(
+        PageToken(query, TimeUtil::ToString(reviews.back().create_time())));
   }
   for (v1::Review& review : reviews) *response.add_reviews() = caller.View(std::move(review));
   return response;

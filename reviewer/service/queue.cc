@@ -111,7 +111,8 @@ absl::StatusOr<v1::LeaseJobResponse> Queue::Lease(const v1::LeaseJobRequest& req
 
 absl::Status Queue::Renew(const v1::RenewLeaseRequest& request) {
   const v1::Lease& lease = request.lease();
-  RETURN_IF_ERROR(store_.Renew(lease.review_id(), lease.token(), options_.lease, request.progress()));
+  RETURN_IF_ERROR(
+      store_.Renew(lease.review_id(), lease.token(), options_.lease, request.progress()));
   wakeups_.Notify(lease.review_id());
   return absl::OkStatus();
 }

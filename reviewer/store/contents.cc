@@ -82,10 +82,11 @@ absl::StatusOr<v1::Task> Store::GetTaskByName(const std::string& name) {
 absl::Status Store::RegisterTask(const v1::Task& task, bool replace) {
   return database_.Write([&](Connection& sql) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string hash, PutTask(sql, task));
-    ASSIGN_OR_RETURN(const Rows written,
-                     sql.Query("INSERT INTO task_names VALUES ($1, $2) ON CONFLICT (name) DO UPDATE "
-                               "SET hash = $2 WHERE task_names.hash = $2 OR $3 = 1 RETURNING name",
-                               {task.name(), hash, int64_t{replace}}));
+    ASSIGN_OR_RETURN(
+        const Rows written,
+        sql.Query("INSERT INTO task_names VALUES ($1, $2) ON CONFLICT (name) DO UPDATE "
+                  "SET hash = $2 WHERE task_names.hash = $2 OR $3 = 1 RETURNING name",
+                  {task.name(), hash, int64_t{replace}}));
     if (!written.empty()) return absl::OkStatus();
     return absl::AlreadyExistsError(fmt::format(
         "a different task is registered as {:?}; ask to replace it, or choose another name",

@@ -39,7 +39,8 @@ class Database {
       return Transact(write, work);
     } else {
       Result result;
-      RETURN_IF_ERROR(Transact(write, [&](Connection& sql) { return (result = work(sql)).status(); }));
+      RETURN_IF_ERROR(
+          Transact(write, [&](Connection& sql) { return (result = work(sql)).status(); }));
       return result;
     }
   }

@@ -109,8 +109,9 @@ absl::StatusOr<std::unique_ptr<Connection>> ConnectPostgres(const std::string& u
         "the store's URL is not like postgresql://USER:PASSWORD@HOST:PORT/DATABASE");
   }
   // The URL comes last, so that it overrides the others.
-  const std::array<const char*, 7> keys = {"connect_timeout", "tcp_user_timeout", "keepalives_idle",
-                                           "application_name", "client_encoding", "dbname"};
+  const std::array<const char*, 7> keys = {"connect_timeout", "tcp_user_timeout",
+                                           "keepalives_idle", "application_name",
+                                           "client_encoding", "dbname"};
   const std::array<const char*, 7> values = {"5", "20000", "10", "scrutineer", "UTF8", url.c_str()};
   Owned<PGconn, PQfinish> link(PQconnectdbParams(keys.data(), values.data(), 1));
   if (PQstatus(link.get()) != CONNECTION_OK) {

@@ -87,9 +87,10 @@ absl::StatusOr<bool> UpdateLeased(Connection& sql, const std::string& id, const 
 }  // namespace
 
 std::string StateColumn(const Dialect& dialect) {
-  return fmt::format("CASE WHEN jobs.review IS NULL THEN {} WHEN jobs.expiry > {} THEN {} ELSE {} END",
-                     int{v1::REVIEW_STATE_DONE}, dialect.now, int{v1::REVIEW_STATE_RUNNING},
-                     int{v1::REVIEW_STATE_QUEUED});
+  return fmt::format(
+      "CASE WHEN jobs.review IS NULL THEN {} WHEN jobs.expiry > {} THEN {} ELSE {} END",
+      int{v1::REVIEW_STATE_DONE}, dialect.now, int{v1::REVIEW_STATE_RUNNING},
+      int{v1::REVIEW_STATE_QUEUED});
 }
 
 absl::Status ReadState(Connection& sql, int64_t review, v1::Review& into) {
@@ -119,9 +120,9 @@ absl::Status InsertJob(Connection& sql, int64_t review, int number, const Subjec
 
 absl::Status CheckQueueLimits(Connection& sql, const std::string& requester,
                               const QueueLimits& limits) {
-  ASSIGN_OR_RETURN(const Rows rows,
-                   sql.Query("SELECT count(*), count(*) FILTER (WHERE requester = $1) FROM jobs",
-                             {requester}));
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      sql.Query("SELECT count(*), count(*) FILTER (WHERE requester = $1) FROM jobs", {requester}));
   if (Integer(rows[0][0]) > limits.jobs) {
     return absl::ResourceExhaustedError(
         fmt::format("the queue is full: its limit is {} unfinished reviews", limits.jobs));
@@ -152,16 +153,19 @@ absl::StatusOr<std::optional<QueuedJob>> Store::Lease(const LeaseTerms& terms) {
     // the attempts of those that were running beside it.
     ASSIGN_OR_RETURN(
         const Rows rows,
-        QueryAtNow(sql,
-                   "UPDATE jobs SET attempts = attempts + 1, worker = $1, worker_has_gpu = $2, "
-                   "token = $3, expiry = {now} + $4, progress = NULL WHERE review = ("
-                   "SELECT review FROM jobs WHERE needs IN (" + offers + ") "
-                   "AND expiry <= {now} AND deadline > {now} AND attempts < $5 AND (attempts = 0 "
-                   "OR NOT EXISTS (SELECT 1 FROM jobs held WHERE held.worker = $1 "
-                   "AND held.attempts > 1 AND held.expiry > {now})) "
-                   "ORDER BY queued LIMIT 1 {lock_free_rows}) RETURNING review",
-                   {terms.worker, int64_t{terms.gpu}, terms.token, terms.duration.count(),
-                    terms.max_attempts}));
+        QueryAtNow(
+            sql,
+            "UPDATE jobs SET attempts = attempts + 1, worker = $1, worker_has_gpu = $2, "
+            "token = $3, expiry = {now} + $4, progress = NULL WHERE review = ("
+            "SELECT review FROM jobs WHERE needs IN (" +
+                offers +
+                ") "
+                "AND expiry <= {now} AND deadline > {now} AND attempts < $5 AND (attempts = 0 "
+                "OR NOT EXISTS (SELECT 1 FROM jobs held WHERE held.worker = $1 "
+                "AND held.attempts > 1 AND held.expiry > {now})) "
+                "ORDER BY queued LIMIT 1 {lock_free_rows}) RETURNING review",
+            {terms.worker, int64_t{terms.gpu}, terms.token, terms.duration.count(),
+             terms.max_attempts}));
     if (rows.empty()) return std::nullopt;
     ASSIGN_OR_RETURN(QueuedJob job, ReadJob(sql, Integer(rows[0][0])));
     return job;

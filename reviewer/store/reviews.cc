@@ -11,8 +11,9 @@ using google::protobuf::util::TimeUtil;
 
 absl::StatusOr<int64_t> SelectReview(Connection& sql, const std::string& id,
                                      std::string_view lock) {
-  ASSIGN_OR_RETURN(const Rows rows,
-                   sql.Query(fmt::format("SELECT created FROM reviews WHERE id = $1 {}", lock), {id}));
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      sql.Query(fmt::format("SELECT created FROM reviews WHERE id = $1 {}", lock), {id}));
   if (rows.empty()) return NoSuchReview(id);
   return Integer(rows[0][0]);
 }
@@ -43,9 +44,10 @@ absl::StatusOr<v1::Review> InsertReview(Connection& sql, const NewReview& review
   if (!review.submission.files().empty()) {
     RETURN_IF_ERROR(PutSubmission(sql, request.submission_hash(), review.submission));
   }
-  RETURN_IF_ERROR(sql.Execute("INSERT INTO reviews VALUES ($1, $2, $3, NULLIF($4, ''), $5, $6, $7, $8)",
-                              {created, request.id(), review.order.requester, request.request_id(),
-                               int64_t{review.subject.device}, task_hash, Bytes(request), Blob{}}));
+  RETURN_IF_ERROR(
+      sql.Execute("INSERT INTO reviews VALUES ($1, $2, $3, NULLIF($4, ''), $5, $6, $7, $8)",
+                  {created, request.id(), review.order.requester, request.request_id(),
+                   int64_t{review.subject.device}, task_hash, Bytes(request), Blob{}}));
   if (review.assessment) {
     RETURN_IF_ERROR(AppendJudgement(sql, created, 1, *review.assessment).status());
   } else {
@@ -61,8 +63,8 @@ absl::StatusOr<v1::Review> ReadFinished(Connection& sql, int64_t review) {
 }
 
 absl::Status Overtaken(const v1::Review& review) {
-  return absl::AbortedError(
-      fmt::format("review {} has been judged again in the meantime; look at it again", review.id()));
+  return absl::AbortedError(fmt::format(
+      "review {} has been judged again in the meantime; look at it again", review.id()));
 }
 
 }  // namespace
@@ -106,8 +108,9 @@ absl::StatusOr<std::vector<Store::Added>> Store::Add(std::span<const NewReview> 
     std::vector<Added> added;
     const NewReview* queued = nullptr;
     for (const NewReview& review : reviews) {
-      ASSIGN_OR_RETURN(std::optional<v1::Review> stored,
-                       ReadRequest(sql, review.order.requester, review.subject.request.request_id()));
+      ASSIGN_OR_RETURN(
+          std::optional<v1::Review> stored,
+          ReadRequest(sql, review.order.requester, review.subject.request.request_id()));
       const bool is_new = !stored;
       if (is_new) {
         ASSIGN_OR_RETURN(stored, InsertReview(sql, review));

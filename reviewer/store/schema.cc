@@ -103,7 +103,8 @@ absl::Status Migrate(Database& database, std::span<const std::string_view> migra
   if (absl::IsUnavailable(known.status())) return known.status();
   return database.Write([&](Connection& sql) -> absl::Status {
     RETURN_IF_ERROR(sql.Execute(sql.dialect().take_turn));
-    RETURN_IF_ERROR(sql.Execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)"));
+    RETURN_IF_ERROR(
+        sql.Execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)"));
     ASSIGN_OR_RETURN(size_t version, VersionOf(sql));
     if (version > migrations.size()) {
       return absl::FailedPreconditionError(fmt::format(
@@ -111,8 +112,8 @@ absl::Status Migrate(Database& database, std::span<const std::string_view> migra
           database.Describe(), version, migrations.size()));
     }
     while (version < migrations.size()) {
-      const std::string script = fmt::format(fmt::runtime(migrations[version]),
-                                             fmt::arg("blob", sql.dialect().blob_type));
+      const std::string script =
+          fmt::format(fmt::runtime(migrations[version]), fmt::arg("blob", sql.dialect().blob_type));
       for (const auto statement : absl::StrSplit(script, ";\n")) {
         RETURN_IF_ERROR(sql.Execute(std::string(statement)));
       }

@@ -121,7 +121,8 @@ absl::Status MakePrivateFile(const fs::path& path) {
   std::error_code ignored;  // A folder that could not be made fails the next call.
   fs::create_directories(path.parent_path(), ignored);
   if (mknod(path.c_str(), S_IFREG | 0600, 0) == 0 || errno == EEXIST) return absl::OkStatus();
-  return absl::FailedPreconditionError(ErrnoError("cannot make the store " + path.string()).message());
+  return absl::FailedPreconditionError(
+      ErrnoError("cannot make the store " + path.string()).message());
 }
 
 }  // namespace

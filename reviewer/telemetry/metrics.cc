@@ -24,8 +24,8 @@ std::string Label(const std::string& enumerator, std::string_view prefix) {
 
 struct Metrics::Families {
   prometheus::Registry registry;
-  prometheus::Family<prometheus::Counter>& calls = Declare(
-      registry, prometheus::BuildCounter(), "calls_total", "gRPC calls that have ended.");
+  prometheus::Family<prometheus::Counter>& calls =
+      Declare(registry, prometheus::BuildCounter(), "calls_total", "gRPC calls that have ended.");
   prometheus::Counter& submitted = Declare(registry, prometheus::BuildCounter(),
                                            "reviews_submitted_total", "New reviews stored.")
                                        .Add({});

@@ -39,7 +39,8 @@ absl::StatusOr<Channel> Channel::Open(const Endpoint& endpoint) {
   SendLibraryLogsToSpdlog();
   ASSIGN_OR_RETURN(const Target target, ParseTarget(endpoint.address));
   if (!std::ranges::all_of(endpoint.token, absl::ascii_isgraph)) {
-    return absl::InvalidArgumentError("the token is not one word, as `scrutineer token add` printed");
+    return absl::InvalidArgumentError(
+        "the token is not one word, as `scrutineer token add` printed");
   }
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);

@@ -83,10 +83,11 @@ View Bars(const v1::Review& review, const std::string& case_name, const Times& t
       std::max(std::ranges::max(bars, {}, &Bar::milliseconds).milliseconds, kShortestMilliseconds);
   View group = {{"case", render::Printable(case_name)}};
   for (const Bar& bar : bars) {
-    group["bars"].push_back({{"kind", bar.kind},
-                             {"width", std::max(0.5, std::round(1000 * bar.milliseconds / longest) / 10)},
-                             {"time", render::Duration(bar.milliseconds)},
-                             {"note", render::Printable(bar.note)}});
+    group["bars"].push_back(
+        {{"kind", bar.kind},
+         {"width", std::max(0.5, std::round(1000 * bar.milliseconds / longest) / 10)},
+         {"time", render::Duration(bar.milliseconds)},
+         {"note", render::Printable(bar.note)}});
   }
   return group;
 }
@@ -106,11 +107,13 @@ View MovementChart(const v1::Review& review) {
           {"x", axis.Position(probe.reference_moved())},
           {"y", 100 - axis.Position(probe.submission_moved())},
           {"passed", passed},
-          {"what", render::Printable(probe.perturbation().empty() ? probe.probe() : probe.perturbation())},
+          {"what",
+           render::Printable(probe.perturbation().empty() ? probe.probe() : probe.perturbation())},
           {"reference", fmt::format("{:.2g}", probe.reference_moved())},
           {"submission", fmt::format("{:.2g}", probe.submission_moved())}};
       chart["points"].push_back(point);
-      if (!passed && chart["mismatches"].size() < kMostMismatches) chart["mismatches"].push_back(point);
+      if (!passed && chart["mismatches"].size() < kMostMismatches)
+        chart["mismatches"].push_back(point);
     }
     chart[passed ? "matched" : "differed"] = count;
   }
@@ -123,7 +126,8 @@ View TimeChart(const v1::Review& review) {
   if (View all = Bars(review, "", review.timing()); !all.is_null()) chart["groups"].push_back(all);
   if (review.timing().cases_size() < 2) return chart;
   for (const v1::CaseTiming& size : review.timing().cases()) {
-    if (View one = Bars(review, size.case_name(), size); !one.is_null()) chart["groups"].push_back(one);
+    if (View one = Bars(review, size.case_name(), size); !one.is_null())
+      chart["groups"].push_back(one);
   }
   return chart;
 }

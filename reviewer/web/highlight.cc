@@ -55,13 +55,15 @@ class Highlighter {
     if (text.starts_with(python ? "#" : "//")) {
       return Emit("comment", text.substr(0, text.find_first_of("\r\n")));
     }
-    if (!python && text.starts_with("/*")) return Emit("comment", text.substr(0, Through(text, "*/", 2)));
+    if (!python && text.starts_with("/*"))
+      return Emit("comment", text.substr(0, Through(text, "*/", 2)));
     if (text[0] == '"' || text[0] == '\'') return TakeString(text, python);
     if (!InWord(text[0])) return Emit("", text.substr(0, text.starts_with("\r\n") ? 2 : 1));
     const std::string_view word(text.begin(), std::ranges::find_if_not(text, InWord));
     if (absl::ascii_isdigit(word[0])) return Emit("number", word);
     const std::string_view keywords = python ? kPythonKeywords : kNativeKeywords;
-    return Emit(keywords.find(fmt::format(" {} ", word)) != std::string_view::npos ? "keyword" : "", word);
+    return Emit(keywords.find(fmt::format(" {} ", word)) != std::string_view::npos ? "keyword" : "",
+                word);
   }
 
   size_t TakeString(std::string_view text, bool python) {
@@ -81,7 +83,8 @@ class Highlighter {
     for (const std::string_view line : intake::SplitLines(token)) {
       const std::string text(line.substr(0, line.find_first_of("\r\n")));
       const std::string html = EscapeHtml(render::Printable(text));
-      lines_.back() += kind.empty() ? html : fmt::format(R"(<span class="{}">{}</span>)", kind, html);
+      lines_.back() +=
+          kind.empty() ? html : fmt::format(R"(<span class="{}">{}</span>)", kind, html);
       if (text.size() < line.size()) lines_.emplace_back();
     }
     return token.size();

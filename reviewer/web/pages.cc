@@ -17,10 +17,10 @@ constexpr const char* kReviewPath = "/reviews/([0-9a-f]{1,64})";
 
 int HttpStatusOf(const absl::Status& status) {
   static const std::map<absl::StatusCode, int> codes = {
-      {absl::StatusCode::kInvalidArgument, 400},   {absl::StatusCode::kUnauthenticated, 401},
-      {absl::StatusCode::kPermissionDenied, 403},  {absl::StatusCode::kNotFound, 404},
+      {absl::StatusCode::kInvalidArgument, 400},    {absl::StatusCode::kUnauthenticated, 401},
+      {absl::StatusCode::kPermissionDenied, 403},   {absl::StatusCode::kNotFound, 404},
       {absl::StatusCode::kFailedPrecondition, 409}, {absl::StatusCode::kAborted, 409},
-      {absl::StatusCode::kUnavailable, 503},       {absl::StatusCode::kResourceExhausted, 507}};
+      {absl::StatusCode::kUnavailable, 503},        {absl::StatusCode::kResourceExhausted, 507}};
   const auto found = codes.find(status.code());
   return found == codes.end() ? 500 : found->second;
 }
@@ -82,7 +82,8 @@ httplib::Server::Handler Pages::Guarded(Page page, bool needs_visitor) {
          {{"title", stranger ? "Sign in" : "That did not work"},
           {"message", render::Printable(MessageOf(status))},
           {"refused", request.path == "/sign-in"},
-          {"next", rules::ValidUtf8(request.method == "GET" ? request.path : Field(request, "next"))}});
+          {"next",
+           rules::ValidUtf8(request.method == "GET" ? request.path : Field(request, "next"))}});
   };
 }
 
@@ -90,7 +91,8 @@ void Pages::Show(Visit& visit, const std::string& page, View view) const {
   const access::Caller& caller = visit.visitor.caller;
   view["form_key"] = visit.visitor.form_key;
   if (visitors_.need_tokens() && !caller.name.empty()) {
-    view["user"] = {{"name", render::Printable(caller.name)}, {"role", access::NameOf(caller.role)}};
+    view["user"] = {{"name", render::Printable(caller.name)},
+                    {"role", access::NameOf(caller.role)}};
   }
   Send(visit.response, templates_.Render(page, view), "text/html");
 }
@@ -108,7 +110,8 @@ absl::Status Pages::Search(Visit& visit) {
   std::vector<std::string> verdicts;
   for (int number = v1::VERDICT_ACCEPTED; number <= v1::Verdict_MAX; ++number) {
     verdicts.push_back(render::VerdictName(static_cast<v1::Verdict>(number)));
-    if (verdicts.back() == Field(request, "verdict")) filter.set_verdict(static_cast<v1::Verdict>(number));
+    if (verdicts.back() == Field(request, "verdict"))
+      filter.set_verdict(static_cast<v1::Verdict>(number));
   }
   std::vector<std::string> rule_ids;
   for (const rules::Rule& rule : rules::Catalogue()) rule_ids.push_back(rule.id);
@@ -178,9 +181,11 @@ absl::Status Pages::Resolve(Visit& visit) {
   if (decision == "accept") request.set_decision(v1::DECISION_ACCEPT);
   if (decision == "reject") request.set_decision(v1::DECISION_REJECT);
   int judgement = 0;
-  if (absl::SimpleAtoi(Field(visit.request, "judgement"), &judgement)) request.set_judgement(judgement);
+  if (absl::SimpleAtoi(Field(visit.request, "judgement"), &judgement))
+    request.set_judgement(judgement);
   access::Caller caller = visit.visitor.caller;
-  if (const std::string name = Text(visit.request, "name"); !visitors_.need_tokens() && !name.empty()) {
+  if (const std::string name = Text(visit.request, "name");
+      !visitors_.need_tokens() && !name.empty()) {
     RETURN_IF_ERROR(reviewer::CheckLabel("your name", name));
     caller.name = name;
   }
@@ -192,7 +197,8 @@ absl::Status Pages::Resolve(Visit& visit) {
 absl::Status Pages::SignIn(Visit& visit) {
   RETURN_IF_ERROR(visitors_.SignIn(Field(visit.request, "token"), visit.response));
   const std::string next = Field(visit.request, "next");
-  visit.response.set_redirect(std::regex_match(next, std::regex(kReviewPath)) ? next : "/", kSeeOther);
+  visit.response.set_redirect(std::regex_match(next, std::regex(kReviewPath)) ? next : "/",
+                              kSeeOther);
   return absl::OkStatus();
 }
 

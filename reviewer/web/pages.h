@@ -12,7 +12,8 @@ namespace scrutineer::web {
 // What each address of the site answers.
 class Pages {
  public:
-  Pages(reviewer::Desk& desk, const telemetry::Metrics& metrics, Visitors visitors, Templates templates)
+  Pages(reviewer::Desk& desk, const telemetry::Metrics& metrics, Visitors visitors,
+        Templates templates)
       : desk_(desk),
         metrics_(metrics),
         visitors_(std::move(visitors)),

@@ -30,8 +30,9 @@ void Harden(httplib::Server& server) {
   // The library applies its limit only to a plain body whose length is stated.
   server.set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
     const bool bodiless = request.method == "GET" || request.method == "HEAD";
-    if (bodiless || (request.has_header("Content-Length") && !request.has_header("Content-Encoding") &&
-                     !request.has_header("Transfer-Encoding"))) {
+    if (bodiless ||
+        (request.has_header("Content-Length") && !request.has_header("Content-Encoding") &&
+         !request.has_header("Transfer-Encoding"))) {
       return httplib::Server::HandlerResponse::Unhandled;
     }
     response.status = 411;
@@ -47,12 +48,14 @@ void Harden(httplib::Server& server) {
 
 class RunningSite : public Site {
  public:
-  RunningSite(SiteOptions options, Pages pages) : options_(std::move(options)), pages_(std::move(pages)) {}
+  RunningSite(SiteOptions options, Pages pages)
+      : options_(std::move(options)), pages_(std::move(pages)) {}
 
   ~RunningSite() override {
     if (!thread_.joinable()) return;
     // Stopping does nothing until it has started.
-    while (!ended_ && !server_->is_running()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    while (!ended_ && !server_->is_running())
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     server_->stop();
   }
 
@@ -70,7 +73,8 @@ class RunningSite : public Site {
     });
     access::Address& address = options_.address;
     if (address.port == 0 || !server_->bind_to_port(address.host, address.port)) {
-      const int port = address.port == 0 || options_.any_port ? server_->bind_to_any_port(address.host) : -1;
+      const int port =
+          address.port == 0 || options_.any_port ? server_->bind_to_any_port(address.host) : -1;
       if (port < 0) {
         return absl::UnavailableError(fmt::format(
             "cannot listen on {}: the port is in use, or the address is not this host's",

@@ -55,14 +55,15 @@ class Places {
 };
 
 View FindingView(const v1::Finding& finding, const Places& places) {
-  View view = {{"rule", Printable(finding.rule_id())},
-               {"action", render::ActionName(finding.action())},
-               {"message", Printable(finding.message())},
-               {"suspected", finding.confidence() == v1::CONFIDENCE_SUSPECTED && !finding.refuted()},
-               {"refuted", finding.refuted()},
-               {"perturbation", Printable(finding.perturbation())},
-               {"place", places.Link(finding.location())},
-               {"steps", View::array()}};
+  View view = {
+      {"rule", Printable(finding.rule_id())},
+      {"action", render::ActionName(finding.action())},
+      {"message", Printable(finding.message())},
+      {"suspected", finding.confidence() == v1::CONFIDENCE_SUSPECTED && !finding.refuted()},
+      {"refuted", finding.refuted()},
+      {"perturbation", Printable(finding.perturbation())},
+      {"place", places.Link(finding.location())},
+      {"steps", View::array()}};
   for (const v1::FlowStep& step : finding.path()) {
     view["steps"].push_back(
         {{"description", Printable(step.description())}, {"place", places.Link(step.location())}});
@@ -82,7 +83,8 @@ View FilesView(const v1::Submission& submission, const Notes& notes) {
     View shown = View::array();
     for (int number = 1; number <= std::ssize(lines); ++number) {
       const auto near = notes.lower_bound({index, number - kContextLines});
-      const bool needed = near != notes.end() && near->first <= std::pair(index, number + kContextLines);
+      const bool needed =
+          near != notes.end() && near->first <= std::pair(index, number + kContextLines);
       if (--budget < 0 && !needed) continue;
       const auto here = notes.find({index, number});
       shown.push_back({{"number", number},
@@ -101,11 +103,12 @@ View FilesView(const v1::Submission& submission, const Notes& notes) {
 View HistoryView(const v1::Review& review) {
   View history = View::array();
   for (const v1::Judgement& judgement : review.judgements()) {
-    history.push_back({{"time", Time(judgement.create_time())},
-                       {"who", Printable(judgement.requester())},
-                       {"what", fmt::format("{} under {}{}", render::VerdictName(judgement.verdict()),
-                                            Printable(judgement.rule_set_name()),
-                                            judgement.applied() ? "" : ", not applied")}});
+    history.push_back(
+        {{"time", Time(judgement.create_time())},
+         {"who", Printable(judgement.requester())},
+         {"what", fmt::format("{} under {}{}", render::VerdictName(judgement.verdict()),
+                              Printable(judgement.rule_set_name()),
+                              judgement.applied() ? "" : ", not applied")}});
     for (const v1::Resolution& resolution : review.resolutions()) {
       if (resolution.judgement() != judgement.number()) continue;
       history.push_back(
@@ -133,7 +136,9 @@ View FactsView(const v1::Review& review) {
     if (check.status() == v1::CHECK_STATUS_NOT_RUN) add("Not checked", detail);
   }
   for (const v1::KernelActivity& kernel : review.kernels()) {
-    if (kernel.custom()) add("Kernel", fmt::format("{}: {:.0f}% of the device time", kernel.name(), 100 * kernel.time_share()));
+    if (kernel.custom())
+      add("Kernel",
+          fmt::format("{}: {:.0f}% of the device time", kernel.name(), 100 * kernel.time_share()));
   }
   return facts;
 }

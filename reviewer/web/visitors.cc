@@ -33,7 +33,8 @@ std::string Cookie(const httplib::Request& request, const std::string& name) {
 }  // namespace
 
 std::string Field(const httplib::Request& request, const char* name) {
-  return request.has_file(name) ? request.get_file_value(name).content : request.get_param_value(name);
+  return request.has_file(name) ? request.get_file_value(name).content
+                                : request.get_param_value(name);
 }
 
 Visitors::Visitors(access::TokenFile* tokens, bool https)
@@ -50,8 +51,9 @@ absl::Status Visitors::CheckOrigin(const httplib::Request& request) const {
   if (request.method != "POST") return absl::OkStatus();
   const std::string site = request.get_header_value("Sec-Fetch-Site");
   const std::string origin = request.get_header_value("Origin");
-  const bool ours = site.empty() ? origin.empty() || origin == (https_ ? "https://" : "http://") + host
-                                 : site == "same-origin";
+  const bool ours = site.empty()
+                        ? origin.empty() || origin == (https_ ? "https://" : "http://") + host
+                        : site == "same-origin";
   return ours ? absl::OkStatus() : absl::PermissionDeniedError("that form came from another site");
 }
 
@@ -60,14 +62,16 @@ absl::StatusOr<Visitor> Visitors::Recognise(const httplib::Request& request) con
   const bool bearer = request.has_header("Authorization");
   const std::string proof =
       bearer ? request.get_header_value("Authorization") : Cookie(request, cookie_name_);
-  ASSIGN_OR_RETURN(access::Caller caller, bearer ? tokens_->Authenticate(proof)
-                                                 : tokens_->ResumeSession(proof, std::time(nullptr)));
+  ASSIGN_OR_RETURN(access::Caller caller, bearer
+                                              ? tokens_->Authenticate(proof)
+                                              : tokens_->ResumeSession(proof, std::time(nullptr)));
   return Visitor{std::move(caller), access::Sign(proof, "form key")};
 }
 
 absl::StatusOr<Visitor> Visitors::Identify(const httplib::Request& request) const {
   ASSIGN_OR_RETURN(Visitor visitor, Recognise(request));
-  if (request.method == "POST" && !access::SameSecret(Field(request, "form_key"), visitor.form_key)) {
+  if (request.method == "POST" &&
+      !access::SameSecret(Field(request, "form_key"), visitor.form_key)) {
     return absl::PermissionDeniedError("that form is out of date; load its page again");
   }
   return visitor;
@@ -75,8 +79,9 @@ absl::StatusOr<Visitor> Visitors::Identify(const httplib::Request& request) cons
 
 void Visitors::SetSession(const std::string& session, int64_t seconds,
                           httplib::Response& response) const {
-  response.set_header("Set-Cookie", fmt::format("{}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}",
-                                                cookie_name_, session, seconds, https_ ? "; Secure" : ""));
+  response.set_header(
+      "Set-Cookie", fmt::format("{}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}", cookie_name_,
+                                session, seconds, https_ ? "; Secure" : ""));
 }
 
 absl::Status Visitors::SignIn(const std::string& token, httplib::Response& response) const {

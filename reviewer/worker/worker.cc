@@ -121,8 +121,9 @@ void Worker::Do(const v1::Job& job) {
   LeaseKeeper keeper(source_, job, work);
   v1::CompleteJobRequest result;
   *result.mutable_lease() = job.lease();
-  *result.mutable_evidence() = Examine(
-      stages_, job, {[&](const v1::Progress& progress) { keeper.Report(progress); }, work.get_token()});
+  *result.mutable_evidence() =
+      Examine(stages_, job,
+              {[&](const v1::Progress& progress) { keeper.Report(progress); }, work.get_token()});
 
   absl::Status status = absl::CancelledError("stopped before its end");
   const Clock::time_point deadline = Clock::now() + keeper.duration();
