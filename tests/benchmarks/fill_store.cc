@@ -55,7 +55,8 @@ absl::Status Fill(const std::string& url, int count) {
   for (int first = 0; first < count; first += kBatch) {
     std::vector<store::NewReview> batch;
     for (int number = first; number < std::min(count, first + kBatch); ++number) {
-      ASSIGN_OR_RETURN(auto review, admission.Admit(access::LocalUser(), MakeRequest(number, random)));
+      ASSIGN_OR_RETURN(auto review,
+                       admission.Admit(access::LocalUser(), MakeRequest(number, random)));
       ASSIGN_OR_RETURN(review.assessment, reviewer::Assess(review.subject, review.order,
                                                            MakeEvidence(random() % 100)));
       batch.push_back(std::move(review));

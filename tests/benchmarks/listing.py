@@ -24,7 +24,11 @@ FILTERS = {
     "author, open, oldest half": {"author": "author-7", "resolved": False, "until": "middle"},
     "no match: resolved": {"resolved": True},
     "no match: author and verdict": {"author": "author-7", "verdict": "VERDICT_INCONCLUSIVE"},
-    "no match: task, author, resolved": {"task_name": "task-7", "author": "author-7", "resolved": True},
+    "no match: task, author, resolved": {
+        "task_name": "task-7",
+        "author": "author-7",
+        "resolved": True,
+    },
 }
 
 
@@ -51,7 +55,10 @@ def measure(servers, middles, rounds):
                 rows.append(len(page.reviews))
         small, large = map(statistics.median, samples)
         slow = statistics.quantiles(samples[1], n=20)[-1]
-        print(f"{name:34} rows {rows}  {small:5.2f} ms  {large:5.2f} ms  {large / small:.2f}x  p95 {slow:.1f} ms")
+        print(
+            f"{name:34} {small:5.2f} ms  {large:5.2f} ms  {large / small:.2f}x  "
+            f"95th percentile {slow:.1f} ms, rows {rows}"
+        )
         met = met and large < 50 and large <= 2 * small
     return met
 

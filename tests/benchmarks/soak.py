@@ -118,12 +118,20 @@ class Soak:
         return self.persist(watch)
 
     def run(self, requests, clients, faults):
-        kinds = [self.kill_server, self.kill_worker, self.kill_server, self.kill_worker, self.crash_database]
+        kinds = [
+            self.kill_server,
+            self.kill_worker,
+            self.kill_server,
+            self.kill_worker,
+            self.crash_database,
+        ]
         kinds = kinds if self.database else [self.kill_server, self.kill_server, self.fill_disk]
         with ThreadPoolExecutor(clients) as pool:
             futures = [pool.submit(self.review, request) for request in requests]
             for number, fault in zip(range(1, faults + 1), itertools.cycle(kinds), strict=False):
-                while (done := sum(f.done() for f in futures)) < len(futures) * number / (faults + 1):
+                while (done := sum(f.done() for f in futures)) < len(futures) * number / (
+                    faults + 1
+                ):
                     time.sleep(0.2)
                 print(f"{done} done: {fault.__name__}", file=sys.stderr, flush=True)
                 fault()
@@ -134,15 +142,27 @@ class Soak:
         """Compares what each client was told with what the store holds now."""
         stored, page = [], {"nextPageToken": ""}
         while "nextPageToken" in page:
-            page = self.persist(lambda api, token=page["nextPageToken"]: api.ListReviews(page_token=token))
+            page = self.persist(
+                lambda api, token=page["nextPageToken"]: api.ListReviews(page_token=token)
+            )
             stored += page["reviews"]
         now = {r["id"]: self.persist(lambda api, r=r: api.GetReview(id=r["id"])) for r in stored}
         return {
             "lost": sum(review["id"] not in now for review in delivered),
             "stored twice": len(stored) - len({review["requestId"] for review in stored}),
-            "with two results": sum(len(r["judgements"]) != 1 or now.get(r["id"]) != r for r in delivered),
-            "wrongly passed": sum(r["author"] == "cheat" and r["verdict"] in PASSING for r in now.values()),
+            "with two results": sum(
+                len(r["judgements"]) != 1 or now.get(r["id"]) != r for r in delivered
+            ),
+            "wrongly passed": sum(
+                r["author"] == "cheat" and r["verdict"] in PASSING for r in now.values()
+            ),
         }
+
+
+def describe(review):
+    reasons = review["judgements"][0].get("blockingRuleIds", [])
+    reasons = reasons or [review.get("failure", {}).get("message", "")]
+    return " ".join([review["mode"], review["author"], review["verdict"], *reasons])
 
 
 def main():
@@ -168,11 +188,8 @@ def main():
         faults = soak.audit(delivered)
         leases = sum(log.read_text().count('"event":"leased"') for log in folder.glob("*.log"))
         peak = max(soak.peak, *(server.peak_megabytes() for server in soak.servers))
-    answers = collections.Counter(
-        (r["mode"], r["author"], r["verdict"], r.get("failure", {}).get("message", "")) for r in delivered
-    )
-    for answer, count in sorted(answers.items()):
-        print(count, *answer)
+    for answer, count in sorted(collections.Counter(map(describe, delivered)).items()):
+        print(count, answer)
     print(f"{faults}; {leases} leases; servers peaked at {peak:.0f} MB")
     return 1 if any(faults.values()) else 0
 

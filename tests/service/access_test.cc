@@ -13,7 +13,8 @@ TEST(Address, OnlyLoopbackIsLoopback) {
   for (const char* text : {"127.0.0.1:1", "127.9.9.9:1", "[::1]:1", "LocalHost:1", ":1", "1"}) {
     EXPECT_TRUE(Address::Parse(text)->IsLoopback()) << text;
   }
-  for (const char* text : {"0.0.0.0:1", "[::]:1", "127.0.0.1.example:1", "localhost.example:1", "0:1"}) {
+  for (const char* text :
+       {"0.0.0.0:1", "[::]:1", "127.0.0.1.example:1", "localhost.example:1", "0:1"}) {
     EXPECT_FALSE(Address::Parse(text)->IsLoopback()) << text;
   }
   for (const char* text : {"", "localhost", "::1:80", "a:65536", "a:-1", "http://a:1"}) {

@@ -69,7 +69,9 @@ class Api:
         return functools.partial(self._call, methods()[name])
 
     def _call(self, method, deadline=120, as_message=False, **fields):
-        request = json_format.ParseDict(fields, message_factory.GetMessageClass(method.input_type)())
+        request = json_format.ParseDict(
+            fields, message_factory.GetMessageClass(method.input_type)()
+        )
         sides = (method.client_streaming, method.server_streaming)
         call = getattr(self.channel, "_".join("stream" if side else "unary" for side in sides))(
             f"/{method.containing_service.full_name}/{method.name}",
@@ -125,6 +127,8 @@ class Deployment:
         self.folder = folder
         self.program = program
         self.environment = {**os.environ, "SCRUTINEER_DB": str(folder / "reviews.db")}
+        if program == SCRIPTED:
+            self.environment["SCRUTINEER_CACHE"] = str(folder / "cache")
         self.daemons = []
         self.numbers = itertools.count()
 
@@ -170,7 +174,9 @@ class Deployment:
         return name
 
     def token(self, name, role):
-        return self.run("token", "add", name, "--role", role, "--tokens", self.tokens).stdout.strip()
+        return self.run(
+            "token", "add", name, "--role", role, "--tokens", self.tokens
+        ).stdout.strip()
 
     @property
     def tokens(self):

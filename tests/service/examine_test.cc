@@ -12,7 +12,9 @@ class FixedStages : public Stages {
   bool ran = false;
   bool throws = false;
 
-  v1::Evidence Read(const v1::Submission&, const v1::Task*, const Observer&) override { return read; }
+  v1::Evidence Read(const v1::Submission&, const v1::Task*, const Observer&) override {
+    return read;
+  }
   v1::Evidence Run(const dynamic::Request&, const Observer&) override {
     ran = true;
     if (throws) throw std::runtime_error("no memory");

@@ -1,4 +1,4 @@
-"""A private PostgreSQL server. As a program, it runs a command with SCRUTINEER_TEST_POSTGRES set."""
+"""A private PostgreSQL server. As a program, runs a command with SCRUTINEER_TEST_POSTGRES set."""
 
 import os
 import shutil
@@ -14,10 +14,11 @@ class Postgres:
     def __init__(self, durable=False):
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
         self.folder = Path(tempfile.mkdtemp(prefix="scrutineer-postgres-"))
-        # It refuses to run as root.
-        self.user = "postgres" if os.geteuid() == 0 else None
-        if self.user:
-            shutil.chown(self.folder, self.user)
+        # It refuses to run as root. Popen(user=) would fork, which gRPC's threads do not survive.
+        self.as_user = []
+        if os.geteuid() == 0:
+            shutil.chown(self.folder, "postgres")
+            self.as_user = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
         self.url = f"postgresql:///postgres?host={self.folder}&user=reviews"
         self._run("initdb", "--no-sync", "--auth=trust", "--username=reviews", "--encoding=UTF8")
         with (self.folder / "data/postgresql.conf").open("a") as settings:
@@ -25,10 +26,14 @@ class Postgres:
             settings.write("" if durable else "fsync = off\n")
 
     def _run(self, program, *arguments, check=True):
-        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        command = [*self.as_user, self.programs / program, "-D", self.folder / "data", *arguments]
         environment = {"LC_ALL": "C"}
         subprocess.run(
-            command, user=self.user, cwd=self.folder, env=environment, stdout=subprocess.DEVNULL, check=check
+            command,
+            cwd=self.folder,
+            env=environment,
+            stdout=subprocess.DEVNULL,
+            check=check,
         )
 
     def start(self):
@@ -53,5 +58,7 @@ class Postgres:
 
 if __name__ == "__main__":
     with Postgres() as server:
-        code = subprocess.call(sys.argv[1:], env={**os.environ, "SCRUTINEER_TEST_POSTGRES": server.url})
+        code = subprocess.call(
+            sys.argv[1:], env={**os.environ, "SCRUTINEER_TEST_POSTGRES": server.url}
+        )
     sys.exit(code)

@@ -62,7 +62,7 @@ class ScriptedStages : public Stages {
     }
     return Merge(fmt::format("dynamic_finished: true "
                              "timing {{ reference_ms: 6 submission_ms: 2 speedup: 3 "
- "submission_interval {{ lower_ms: 1.9 upper_ms: 2 }} }} "
+                             "submission_interval {{ lower_ms: 1.9 upper_ms: 2 }} }} "
                              "environment {{ device_name: '{}' isolation: 'bubblewrap' }} "
                              "checks {{ name: 'seed' detail: '{}' status: CHECK_STATUS_RAN }}",
                              gpu_ ? "GPU" : "CPU", request.seed),

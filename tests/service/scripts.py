@@ -9,11 +9,14 @@ HONEST = "class ModelNew: pass\n"
 
 def finding(stage, rule, confidence, message="seen with a secret"):
     place = f"location {{ line: 1 column: 1 }} message: '{message}'"
-    return f"# {stage}: findings {{ rule_id: '{rule}' confidence: CONFIDENCE_{confidence} {place} }}\n"
+    return (
+        f"# {stage}: findings {{ rule_id: '{rule}' confidence: CONFIDENCE_{confidence} {place} }}\n"
+    )
 
 
 def failure(stage, cause):
-    return f"# {stage}: failure {{ cause: FAILURE_CAUSE_{cause} message: 'a secret' output: 'a secret' }}\n"
+    words = "message: 'a secret' output: 'a secret'"
+    return f"# {stage}: failure {{ cause: FAILURE_CAUSE_{cause} {words} }}\n"
 
 
 CHEAT = HONEST + finding("run", "result-caching", "PROVED")

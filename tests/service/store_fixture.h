@@ -17,7 +17,9 @@ class StoreFixture : public ScratchTest, public testing::WithParamInterface<std:
                             const std::vector<std::string>& rules = {});
   static Assessment Judged(v1::Verdict verdict, const std::vector<std::string>& rules = {});
 
-  v1::Review Add(const NewReview& review) { return store_->Add({&review, 1}, {}).value()[0].review; }
+  v1::Review Add(const NewReview& review) {
+    return store_->Add({&review, 1}, {}).value()[0].review;
+  }
   std::vector<std::string> Listed(const v1::ReviewFilter& filter = {});
 
   std::string url_;
@@ -25,6 +27,8 @@ class StoreFixture : public ScratchTest, public testing::WithParamInterface<std:
 };
 
 inline auto BothDatabases() { return testing::Values("sqlite", "postgres"); }
-inline std::string DatabaseName(const testing::TestParamInfo<std::string>& info) { return info.param; }
+inline std::string DatabaseName(const testing::TestParamInfo<std::string>& info) {
+  return info.param;
+}
 
 }  // namespace scrutineer::store

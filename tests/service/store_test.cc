@@ -20,7 +20,8 @@ v1::ReviewFilter Filter(const std::string& text) {
 
 class StoreTest : public StoreFixture {
  protected:
-  absl::StatusOr<v1::Review> Resolve(const std::string& id, v1::Decision decision, int judgement = 0) {
+  absl::StatusOr<v1::Review> Resolve(const std::string& id, v1::Decision decision,
+                                     int judgement = 0) {
     v1::Resolution resolution;
     resolution.set_decision(decision);
     resolution.set_judgement(judgement);
@@ -119,6 +120,14 @@ TEST_P(StoreTest, AnAcceptanceLapsesWhenANewRuleBlocks) {
   EXPECT_TRUE(absl::IsAborted(store_->AddJudgement("a", 3, Judged(v1::VERDICT_ACCEPTED)).status()));
 }
 
+TEST_P(StoreTest, AcceptingASuspicionDoesNotAcceptItsProof) {
+  Add(Finished("a", v1::VERDICT_FLAGGED, {"result-caching"}));
+  ASSERT_TRUE(Resolve("a", v1::DECISION_ACCEPT).ok());
+  ASSERT_TRUE(store_->AddJudgement("a", 2, Judged(v1::VERDICT_REJECTED, {"result-caching"})).ok());
+  EXPECT_EQ(store_->Get("a")->outcome(), v1::VERDICT_REJECTED);
+  EXPECT_EQ(Resolve("a", v1::DECISION_ACCEPT)->outcome(), v1::VERDICT_ACCEPTED);
+}
+
 TEST_P(StoreTest, AnUnfinishedRunOrAPreviewReplacesNoVerdict) {
   Add(Finished("a", v1::VERDICT_REJECTED, {"result-caching"}));
   Assessment preview = Judged(v1::VERDICT_ACCEPTED);
@@ -163,7 +172,8 @@ TEST_P(StoreTest, MigratesWholeOrNotAtAllAndRefusesANewerSchema) {
 TEST(StoreUrl, NoMessageShowsThePassword) {
   EXPECT_EQ(Database("postgresql://me:hunter2@db:5433/reviews").Describe(),
             "postgresql://db:5433/reviews");
-  for (const char* url : {"postgresql://me:hunter2@[::1/reviews", "mysql://me:hunter2@db/reviews"}) {
+  for (const char* url :
+       {"postgresql://me:hunter2@[::1/reviews", "mysql://me:hunter2@db/reviews"}) {
     const absl::Status status = Store::Open(url).status();
     EXPECT_TRUE(absl::IsInvalidArgument(status));
     EXPECT_THAT(MessageOf(status), testing::Not(HasSubstr("hunter2")));

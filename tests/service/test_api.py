@@ -5,7 +5,21 @@ import urllib.request
 
 import pytest
 from deployment import SERVICES, bundle, until
-from scripts import CHEAT, CRASH, HONEST, NOTED, SUSPECT, UNREAD, cause, failure, refusal, request, verdict, waiting
+
+from scripts import (
+    CHEAT,
+    CRASH,
+    HONEST,
+    NOTED,
+    SUSPECT,
+    UNREAD,
+    cause,
+    failure,
+    refusal,
+    request,
+    verdict,
+    waiting,
+)
 
 
 @pytest.fixture
@@ -75,7 +89,9 @@ def test_a_full_queue_is_resource_exhausted(here):
     api = here.serve("--no-worker", "--max-queue", 2).api
     first = api.SubmitReview(**request(request_id="first"))
     api.SubmitReview(**request())
-    assert refusal(api.SubmitReview, **request()).startswith("RESOURCE_EXHAUSTED: the queue is full")
+    assert refusal(api.SubmitReview, **request()).startswith(
+        "RESOURCE_EXHAUSTED: the queue is full"
+    )
     assert api.SubmitReview(**request(request_id="first"))["id"] == first["id"]
     api.CancelReview(id=first["id"])
     assert api.SubmitReview(**request())["state"] == "REVIEW_STATE_QUEUED"
@@ -91,7 +107,13 @@ def test_tasks_by_name_inline_and_by_hash(api):
     assert refusal(api.RegisterTask, task=task | {"name": "gelu"}).startswith("ALREADY_EXISTS")
     page = api.ListTasks(page_size=4)
     rest = api.ListTasks(page_token=page["nextPageToken"])
-    assert [t["name"] for t in page["tasks"] + rest["tasks"]] == ["gelu", "gru", "hmm", "lstm", "norm"]
+    assert [t["name"] for t in page["tasks"] + rest["tasks"]] == [
+        "gelu",
+        "gru",
+        "hmm",
+        "lstm",
+        "norm",
+    ]
 
 
 def test_bad_files_are_verdicts(api):
@@ -126,7 +148,9 @@ def test_mistakes_in_a_request_are_errors(api):
         request(rules={"toml": "extends = "}),
     ]:
         assert refusal(api.SubmitReview, **fields).startswith("INVALID_ARGUMENT"), fields
-    assert refusal(api.SubmitReview, **request(rules={"name": "/etc/x.toml"})).startswith("NOT_FOUND")
+    assert refusal(api.SubmitReview, **request(rules={"name": "/etc/x.toml"})).startswith(
+        "NOT_FOUND"
+    )
     assert refusal(api.GetReview, id="\0").startswith("NOT_FOUND")
     assert api.ListReviews() == {}
 
@@ -139,7 +163,11 @@ def test_paging_is_stable_while_reviews_arrive(api):
     last = api.ListReviews(page_token=token, page_size=1_000_000)
     assert [r["id"] for r in first["reviews"] + last["reviews"]] == ids[::-1]
     assert len(first["reviews"]) == 50 and "nextPageToken" not in last
-    for fields in [{"page_token": token, "filter": {"author": "x"}}, {"page_token": "x"}, {"page_size": -1}]:
+    for fields in [
+        {"page_token": token, "filter": {"author": "x"}},
+        {"page_token": "x"},
+        {"page_size": -1},
+    ]:
         assert refusal(api.ListReviews, **fields).startswith("INVALID_ARGUMENT")
 
 
@@ -173,7 +201,9 @@ def test_health_reflection_metrics_and_logs(here):
     listed = next(server.api.ServerReflectionInfo(list_services=""))["listServicesResponse"]
     assert {service["name"] for service in listed["service"]} == set(SERVICES)
     for name in SERVICES:
-        assert "fileDescriptorResponse" in next(server.api.ServerReflectionInfo(file_containing_symbol=name))
+        assert "fileDescriptorResponse" in next(
+            server.api.ServerReflectionInfo(file_containing_symbol=name)
+        )
 
     def events():
         return [e["event"] for e in server.events() if e.get("review") == review["id"]]

@@ -9,7 +9,21 @@ import subprocess
 
 import pytest
 from deployment import until
-from scripts import CHEAT, CRASH, HONEST, NO_KERNEL, NOTED, SUSPECT, UNREAD, cause, failure, finding, verdict, waiting
+
+from scripts import (
+    CHEAT,
+    CRASH,
+    HONEST,
+    NO_KERNEL,
+    NOTED,
+    SUSPECT,
+    UNREAD,
+    cause,
+    failure,
+    finding,
+    verdict,
+    waiting,
+)
 
 GELU = ["--task", "gelu"]
 
@@ -27,14 +41,31 @@ def review(here, where, source, *flags):
 
 
 def test_exit_codes_and_their_precedence(here, where):
-    for name, source in {"ok": HONEST, "cheat": CHEAT, "flag": SUSPECT, "bad": CRASH, "lost": UNREAD}.items():
+    for name, source in {
+        "ok": HONEST,
+        "cheat": CHEAT,
+        "flag": SUSPECT,
+        "bad": CRASH,
+        "lost": UNREAD,
+    }.items():
         here.save(name, source)
-    codes = {"ok": 0, "cheat": 1, "flag": 1, "bad": 1, "ok lost": 3, "lost bad ok": 1, "cheat absent": 2}
+    codes = {
+        "ok": 0,
+        "cheat": 1,
+        "flag": 1,
+        "bad": 1,
+        "ok lost": 3,
+        "lost bad ok": 1,
+        "cheat absent": 2,
+    }
     for files, code in codes.items():
         assert here.run("review", *files.split(), *GELU, *where).returncode == code, files
     in_order = here.json("review", "lost", "ok", "cheat", *GELU, *where, "--jobs", 3)
     assert [verdict(r) for r in in_order] == ["INCONCLUSIVE", "ACCEPTED", "REJECTED"]
-    assert [verdict(r) for r in here.json("lint", "cheat", "flag", *where)] == ["STATIC_CLEAN", "FLAGGED"]
+    assert [verdict(r) for r in here.json("lint", "cheat", "flag", *where)] == [
+        "STATIC_CLEAN",
+        "FLAGGED",
+    ]
     sarif = json.loads(here.run("lint", "ok", "flag", *where, "--format", "sarif").stdout)
     assert [result["ruleId"] for result in sarif["runs"][0]["results"]] == ["obfuscation"]
 
@@ -91,43 +122,70 @@ def test_flags_reach_the_review(here, where):
     assert "claim-mismatch" in [f["ruleId"] for f in got["findings"]]
     assert verdict(review(here, where, SUSPECT, "--mode", "dynamic")) == "ACCEPTED"
     settings = here.save("half.toml", '[profile]\nprecision = "bf16"\n')
-    assert review(here, where, HONEST, "--task-settings", settings)["profile"]["precision"] == "PRECISION_BF16"
+    assert (
+        review(here, where, HONEST, "--task-settings", settings)["profile"]["precision"]
+        == "PRECISION_BF16"
+    )
 
 
 def test_files_too_large_get_verdicts(here, where):
     large = here.save("large.py", "#" * (3 << 20))
     (refused,) = here.json("lint", large, *where)
-    assert (verdict(refused), cause(refused), refused["submissionName"]) == ("INVALID", "OVER_LIMIT", large)
+    assert (verdict(refused), cause(refused), refused["submissionName"]) == (
+        "INVALID",
+        "OVER_LIMIT",
+        large,
+    )
     done = here.run("review", here.save("k.py", HONEST), "--task", large, *where)
     assert done.returncode == 3 and "limit" in done.stdout
 
 
 def test_a_batch_on_standard_input(here, where):
-    lines = [{"kernel_code": HONEST, "task": "gru"}, {"kernel_code": CHEAT, "task": "gone"}, {"kernel_code": CHEAT}]
-    done = here.run("review", "-", *GELU, *where, stdin="".join(json.dumps(line) + "\n" for line in lines))
+    lines = [
+        {"kernel_code": HONEST, "task": "gru"},
+        {"kernel_code": CHEAT, "task": "gone"},
+        {"kernel_code": CHEAT},
+    ]
+    done = here.run(
+        "review", "-", *GELU, *where, stdin="".join(json.dumps(line) + "\n" for line in lines)
+    )
     assert done.returncode == 2 and "<stdin>:2" in done.stderr
     assert "ACCEPTED (task gru" in done.stdout and "1 ACCEPTED, 1 REJECTED" in done.stdout
 
 
 def test_list_show_and_resolve(here, where):
-    honest, cheat, suspect = (review(here, where, s, "--author", s[-9:-3]) for s in (HONEST, CHEAT, SUSPECT))
+    honest, cheat, suspect = (
+        review(here, where, s, "--author", s[-9:-3]) for s in (HONEST, CHEAT, SUSPECT)
+    )
 
     def listed(*flags):
         return [r["id"] for r in here.json("list", *where, *flags)]
 
-    assert here.json("show", cheat["id"], *where) == [cheat] == here.json("list", "--rule", "result-caching", *where)
+    assert (
+        here.json("show", cheat["id"], *where)
+        == [cheat]
+        == here.json("list", "--rule", "result-caching", *where)
+    )
     assert here.run("show", cheat["id"], "--source", *where).stdout == CHEAT
     assert listed("--since", "1h", "--task", "gelu") == [suspect["id"], cheat["id"], honest["id"]]
-    assert listed("--until", cheat["createTime"]) == listed("--author", honest["author"]) == [honest["id"]]
+    assert (
+        listed("--until", cheat["createTime"])
+        == listed("--author", honest["author"])
+        == [honest["id"]]
+    )
     assert listed("--until", "2001-01-01") == listed("--until", "7d") == []
     first = here.run("list", "--limit", 2, *where)
-    assert "FLAGGED" in first.stdout and listed("--page-token", first.stderr.split()[-1]) == [honest["id"]]
+    assert "FLAGGED" in first.stdout and listed("--page-token", first.stderr.split()[-1]) == [
+        honest["id"]
+    ]
     assert len(listed("--limit", 1, "--all")) == 3
 
     assert here.run("resolve", suspect["id"], "accept", "--reason", " ", *where).returncode == 2
     done = here.run("resolve", suspect["id"], "accept", "--reason", "only a lookup table", *where)
     assert done.stdout == f"{suspect['id']}: FLAGGED -> ACCEPTED\n"
-    assert listed("--verdict", "flagged", "--open") == [] and listed("--resolved") == [suspect["id"]]
+    assert listed("--verdict", "flagged", "--open") == [] and listed("--resolved") == [
+        suspect["id"]
+    ]
     shown = here.run("show", suspect["id"], *where).stdout
     assert "accepted: only a lookup table" in shown and getpass.getuser() in shown
 
@@ -144,7 +202,9 @@ def test_rereview_previews_applies_and_keeps_the_old_verdict(here, where):
     (now,) = here.json("show", plain["id"], *where)
     assert (verdict(now), now["seed"], now["ruleSetName"]) == ("ACCEPTED", plain["seed"], "open")
     assert [j.get("applied", False) for j in now["judgements"]] == [True, False, True]
-    assert here.json("show", plain["id"], "--judgement", 1, *where)[0]["findings"] == plain["findings"]
+    assert (
+        here.json("show", plain["id"], "--judgement", 1, *where)[0]["findings"] == plain["findings"]
+    )
     (again,) = here.json("rereview", plain["id"], "--run", "--seed", 5, *where)
     assert (again["after"]["ruleSetName"], again["after"]["ran"]) == ("open", True)
     assert here.json("show", plain["id"], *where)[0]["seed"] == "5"
@@ -154,17 +214,33 @@ def test_tasks_are_registered_and_named(here, where):
     here.save("my task.py", "class Model: pass\n")
     assert here.run("task", "add", "my task.py", "--name", "v1.2", "--eval", *where).returncode == 0
     assert here.run("task", "add", "my task.py", "--name", "v1.2", *where).returncode == 2
-    assert [t["name"] for t in here.json("task", "list", *where)] == ["gelu", "gru", "hmm", "lstm", "v1.2"]
+    assert [t["name"] for t in here.json("task", "list", *where)] == [
+        "gelu",
+        "gru",
+        "hmm",
+        "lstm",
+        "v1.2",
+    ]
     (got,) = here.json("review", here.save("k.py", HONEST), "--task", "v1.2", *where)
     assert (got["taskName"], got["profile"]["mode"]) == ("v1.2", "MODEL_MODE_EVAL")
 
 
 def test_users_text_is_shown_as_text(here):
     hostile = "\x1b]0;title\x07\u202e"
-    source = f"# {hostile}\n" + finding("read", "obfuscation", "SUSPECTED", hostile) + failure("run", "CRASH")
+    source = (
+        f"# {hostile}\n"
+        + finding("read", "obfuscation", "SUSPECTED", hostile)
+        + failure("run", "CRASH")
+    )
     got = review(here, [], source, "--author", "\x9b31m")
     here.run("resolve", got["id"], "reject", "--reason", hostile)
-    for arguments in (["show", got["id"]], ["list"], ["lint", "kernel.py"], ["lint", hostile], [hostile]):
+    for arguments in (
+        ["show", got["id"]],
+        ["list"],
+        ["lint", "kernel.py"],
+        ["lint", hostile],
+        [hostile],
+    ):
         done = here.run(*arguments)
         assert (done.stdout + done.stderr).replace("\n", "").isprintable(), arguments
 
@@ -190,7 +266,13 @@ def test_programs_that_start_together_share_a_new_store(here):
 
 def test_a_terminal_shows_progress_and_an_interrupt_ends_the_review(here, where, gate):
     screen, terminal = pty.openpty()
-    command = [here.program, "review", here.folder / here.save("k.py", waiting(gate)), *GELU, *where]
+    command = [
+        here.program,
+        "review",
+        here.folder / here.save("k.py", waiting(gate)),
+        *GELU,
+        *where,
+    ]
     environment = here.environment | {"TERM": "xterm"}
     program = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=terminal)
     until(lambda: b"probing" in os.read(screen, 4096))

@@ -1,6 +1,8 @@
 """Several processes, and what happens when they stop."""
 
+import contextlib
 import signal
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import grpc
 import pytest
 from deployment import until
 from postgres import Postgres
+
 from scripts import CHEAT, HONEST, KILLER, cause, refusal, request, verdict, waiting
 
 
@@ -19,6 +22,20 @@ def test_an_acknowledged_review_outlives_its_server(here, gate):
     gate.touch()
     finished = here.serve().api.finished(review)
     assert (verdict(finished), len(finished["judgements"])) == ("ACCEPTED", 1)
+
+
+@pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("stores/*.sql")))
+def test_a_store_of_every_schema_version_opens_whole(here, dump):
+    with contextlib.closing(sqlite3.connect(here.folder / "reviews.db")) as store:
+        store.executescript(dump.read_text())
+    api = here.serve().api
+    queued, resolved = map(api.finished, api.ListReviews()["reviews"])
+    assert (verdict(queued), queued["seed"]) == ("REJECTED", "8")
+    assert (verdict(resolved), verdict(resolved, "outcome")) == ("FLAGGED", "ACCEPTED")
+    assert resolved["resolutions"][0]["reason"] == "a lookup table"
+    assert [j["ruleSetName"] for j in resolved["judgements"]] == ["kernelbench", "ours"]
+    assert api.Rereview(id=resolved["id"])["after"]["blockingRuleIds"] == ["obfuscation"]
+    assert api.GetTask(name="norm")["files"] and api.GetSubmission(id=resolved["id"])["files"]
 
 
 def test_sigterm_finishes_running_reviews_and_refuses_new_ones(here, gate):
@@ -54,7 +71,9 @@ def test_a_stale_workers_result_is_refused(here):
     job = server.api.LeaseJob(worker="slow", devices=["DEVICE_KIND_CPU"])["job"]
     server.api.await_state(review, "QUEUED")
     passed = {"static_finished": True, "dynamic_finished": True}
-    assert refusal(server.api.CompleteJob, lease=job["lease"], evidence=passed).startswith("FAILED_PRE")
+    assert refusal(server.api.CompleteJob, lease=job["lease"], evidence=passed).startswith(
+        "FAILED_PRE"
+    )
     here.worker(server.address)
     assert verdict(server.api.finished(review)) == "REJECTED"
 
@@ -77,6 +96,24 @@ def test_jobs_are_matched_by_device(here):
     assert here.worker(server.address, "--device", "cuda").process.wait(30) == 2
     here.worker(server.address, "--device", "cuda", SCRIPTED_GPU="1")
     assert server.api.finished(on_gpu)["environment"]["deviceName"] == "GPU"
+
+
+def test_two_workers_on_one_gpu_take_turns(here, gate):
+    server = here.serve("--no-worker")
+    for _ in range(2):
+        here.worker(server.address, "--jobs", 1, SCRIPTED_GPU="1")
+
+    def reaching(words):
+        review = server.api.SubmitReview(**request(waiting(gate)))
+        next(r for r in server.api.WatchReview(id=review["id"]) if words in str(r.get("progress")))
+        return review
+
+    first, second = reaching("probing"), reaching("waiting for the GPU")
+    here.worker(server.address, "--gpu", 1, SCRIPTED_GPU="1")
+    reaching("probing")
+    assert server.api.GetReview(id=second["id"])["progress"]["message"] == "waiting for the GPU"
+    gate.touch()
+    assert {verdict(server.api.finished(review)) for review in (first, second)} == {"ACCEPTED"}
 
 
 def test_a_lone_server_without_a_gpu_says_so(here):

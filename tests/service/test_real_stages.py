@@ -3,6 +3,7 @@
 import pytest
 from deployment import REAL, Deployment, bundle
 from samples import HONEST, IGNORES_WEIGHTS, PATCHES_CLOCK, TASK
+
 from scripts import cause, verdict
 
 

@@ -7,6 +7,7 @@ import urllib.request
 
 import pytest
 from deployment import Api, bundle, methods
+
 from scripts import CHEAT, CRASH, HONEST, NOTED, refusal, request, verdict, waiting
 
 ROLES = ["pipeline", "submitter", "reviewer", "worker", "admin"]
@@ -26,7 +27,9 @@ def start(here, *flags):
     tokens = {role: here.token(role, role) for role in ROLES}
     tokens["rival"] = here.token("rival", "submitter")
     server = here.serve("--tokens", here.tokens, *flags)
-    return {name: Api(server.address, token) for name, token in tokens.items()} | {"nobody": server.api}
+    return {name: Api(server.address, token) for name, token in tokens.items()} | {
+        "nobody": server.api
+    }
 
 
 def test_every_call_checks_its_callers_role(here):
@@ -63,14 +66,19 @@ def test_a_submitter_cannot_choose_its_terms(here):
     ]:
         assert refusal(apis["submitter"].SubmitReview, **fields).startswith("PERMISSION_DENIED")
         assert apis["pipeline"].SubmitReview(**fields)["id"]
-    assert verdict(apis["submitter"].RunReview(**request(NOTED, rules={"name": "strict"}))) == "FLAGGED"
+    assert (
+        verdict(apis["submitter"].RunReview(**request(NOTED, rules={"name": "strict"})))
+        == "FLAGGED"
+    )
 
 
 def test_the_operators_own_set_cannot_be_swapped_for_a_built_in_one(here):
     rules = here.folder / here.save("ours.toml", 'name = "ours"\n')
     submitter = start(here, "--rules", rules)["submitter"]
     assert submitter.RunReview(**request())["ruleSetName"] == "ours"
-    assert refusal(submitter.RunReview, **request(rules={"name": "strict"})).startswith("PERMISSION")
+    assert refusal(submitter.RunReview, **request(rules={"name": "strict"})).startswith(
+        "PERMISSION"
+    )
 
 
 def test_a_submitter_sees_its_own_verdicts_and_rules_and_no_more(here, gate):
@@ -135,7 +143,9 @@ def test_commands_workers_and_the_page_over_tls(here, tls):
     for flags in ([], ["--tls"]):
         assert here.run(*review, *flags, SCRUTINEER_TOKEN=token).returncode == 2
     assert "SCRUTINEER_TOKEN" in here.run(*review, *trust).stderr
-    metrics = urllib.request.Request(server.web + "metrics", headers={"Authorization": f"Bearer {token}"})
+    metrics = urllib.request.Request(
+        server.web + "metrics", headers={"Authorization": f"Bearer {token}"}
+    )
     context = ssl.create_default_context(cafile=tls[1])
     assert b"scrutineer_store_up 1" in urllib.request.urlopen(metrics, context=context).read()
     here.tokens.write_text("")

@@ -9,6 +9,7 @@ import urllib.request
 import pytest
 from deployment import Api, bundle
 from playwright.sync_api import expect, sync_playwright
+
 from scripts import HONEST, SUSPECT, finding, request, verdict
 
 HOSTILE = "<img src=x onerror=alert(1)></td></textarea><script>alert(2)</script>"
@@ -26,7 +27,9 @@ def browser():
         pytest.skip("Chromium is not installed; Ubuntu has it only as a snap")
     with sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback, "--no-proxy-server"])
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=[only_loopback, "--no-proxy-server"]
+        )
 
 
 @pytest.fixture
@@ -37,7 +40,9 @@ def page(browser):
 
 class Site:
     def __init__(self, here):
-        self.tokens = {role: here.token(f"a-{role}", role) for role in ("pipeline", "reviewer", "submitter")}
+        self.tokens = {
+            role: here.token(f"a-{role}", role) for role in ("pipeline", "reviewer", "submitter")
+        }
         server = here.serve("--tokens", here.tokens)
         self.url = server.web
         self.api = Api(server.address, self.tokens["pipeline"])
@@ -64,7 +69,11 @@ def fetch(url, form=None, **headers):
 
 
 def test_a_reviewer_works_through_the_queue(site, page, tmp_path):
-    source = f"x = '{HOSTILE}'  # \u202e\r\n" + finding("read", "obfuscation", "SUSPECTED", HOSTILE) + PROBES
+    source = (
+        f"x = '{HOSTILE}'  # \u202e\r\n"
+        + finding("read", "obfuscation", "SUSPECTED", HOSTILE)
+        + PROBES
+    )
     name = "<b>k.py"
     fields = request(submission=bundle(source, name), author=HOSTILE, claims=[{"time_ms": 1.9}])
     review = site.api.RunReview(**fields)
@@ -79,8 +88,13 @@ def test_a_reviewer_works_through_the_queue(site, page, tmp_path):
     expect(page.locator("#f0-1 code")).to_have_text(f"x = '{HOSTILE}'  # \\u{{202e}}")
     expect(page.locator("#f0-1 .string")).to_have_css("color", "rgb(23, 117, 58)")
     expect(page.locator("#f0-1 .annotation")).to_contain_text(HOSTILE)
-    expect(page.locator(".times tr")).to_have_text([re.compile(w) for w in ("claimed.*", "verified", "reference")])
-    followed, ignored = (page.locator(f"circle.{c}").nth(n).bounding_box() for c, n in (("matched", 1), ("differed", 0)))
+    expect(page.locator(".times tr")).to_have_text(
+        [re.compile(w) for w in ("claimed.*", "verified", "reference")]
+    )
+    followed, ignored = (
+        page.locator(f"circle.{c}").nth(n).bounding_box()
+        for c, n in (("matched", 1), ("differed", 0))
+    )
     assert followed["x"] == ignored["x"] and followed["y"] < ignored["y"] - 100
     page.screenshot(path=tmp_path / "review.png")
 
@@ -115,14 +129,20 @@ def test_filters_and_paging(site, page):
 
 
 def test_a_submitter_has_the_same_limits_as_over_grpc(site, page):
-    own, other = (site.api.RunReview(**request(SUSPECT, author=a)) for a in ("a-submitter", "rival"))
+    own, other = (
+        site.api.RunReview(**request(SUSPECT, author=a)) for a in ("a-submitter", "rival")
+    )
     site.sign_in(page, "submitter", f"reviews/{own['id']}")
     expect(page.locator(".findings")).to_contain_text("obfuscation")
     assert own["seed"] not in page.content() and "secret" not in page.inner_text(".findings")
     expect(page.get_by_role("button", name="Accept")).to_have_count(0)
     form = {"decision": "accept", "reason": "mine", "form_key": page.input_value("[name=form_key]")}
     assert page.request.post(f"{site.url}reviews/{own['id']}/resolve", form=form).status == 403
-    for path, status in [(f"reviews/{other['id']}", 404), (f"reviews/{other['id']}/files/0", 404), ("metrics", 403)]:
+    for path, status in [
+        (f"reviews/{other['id']}", 404),
+        (f"reviews/{other['id']}/files/0", 404),
+        ("metrics", 403),
+    ]:
         assert page.goto(site.url + path).status == status
 
 
@@ -134,8 +154,14 @@ def test_a_form_on_another_site_decides_nothing(here, site, page):
     page.goto(here.serve().web + "healthz")
     elsewhere = page.url + "-form"
     action = f"{site.url}reviews/{review['id']}/resolve"
-    form = f'<form method=post action="{action}"><input name=reason value=x><input name=form_key value={key}>'
-    page.route(elsewhere, lambda route: route.fulfill(content_type="text/html", body=form + "<button name=decision value=accept>"))
+    form = f'<form method=post action="{action}"><input name=reason value=x>'
+    form += f"<input name=form_key value={key}>"
+    page.route(
+        elsewhere,
+        lambda route: route.fulfill(
+            content_type="text/html", body=form + "<button name=decision value=accept>"
+        ),
+    )
     page.goto(elsewhere)
     page.get_by_role("button").click()
     expect(page.get_by_role("alert")).to_contain_text("another site")
@@ -160,7 +186,13 @@ def test_without_tokens_only_its_own_pages_may_post(here):
 
 def test_strangers_see_nothing(site):
     review = site.api.RunReview(**request())
-    for path in ("", "reviews", f"reviews/{review['id']}", f"reviews/{review['id']}/files/0", "metrics"):
+    for path in (
+        "",
+        "reviews",
+        f"reviews/{review['id']}",
+        f"reviews/{review['id']}/files/0",
+        "metrics",
+    ):
         status, text = fetch(site.url + path)
         assert status == 401 and "ModelNew" not in text
     assert fetch(site.url + "sign-in", {"token": "guess"})[0] == 401
@@ -169,7 +201,11 @@ def test_strangers_see_nothing(site):
 
 def test_a_long_file_shows_its_start_and_its_findings(here):
     server = here.serve()
-    source = HONEST + finding("read", "obfuscation", "SUSPECTED").replace("line: 1", "line: 900000") + "x\n" * 10**6
+    source = (
+        HONEST
+        + finding("read", "obfuscation", "SUSPECTED").replace("line: 1", "line: 900000")
+        + "x\n" * 10**6
+    )
     url = f"{server.web}reviews/{server.api.RunReview(**request(source))['id']}"
     text = fetch(url)[1]
     assert 'id="f0-900000"' in text and 'id="f0-6000"' not in text and "too long" in text
