@@ -122,6 +122,8 @@ const Datum* Call::PointerTo(StringRef class_name) const {
 std::string Call::Text(size_t index) const {
   if (const std::string* text = Argument(index).text) return *text;
   if (index >= operands.size()) return "?";
+  // A literal that is passed by reference to its array.
+  if (const std::string* text = operands[index].datum.text) return *text;
   const auto number = interpreter.Constant(operands[index].source);
   if (!number) return "?";
   if (operands[index].type->isBooleanType()) return *number != 0 ? "true" : "false";
