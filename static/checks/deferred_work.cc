@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "static/checks/check.h"
+#include "static/names.h"
 
 namespace scrutineer::analysis {
 
@@ -28,7 +31,23 @@ Reports CheckDeferredWork(const Review& review) {
          .path = PathTo(outcome.proxy,
                         {outcome.returned_at, "it is returned in place of a plain tensor"})});
   }
+  const auto waits = [](const Event& event) {
+    return event.in_call &&
+           Under(event.subject.substr(0, event.subject.find('(')), "queue threading concurrent") &&
+           OneOf(LastPart(event.subject), "get join wait result");
+  };
+  const bool unattended = std::ranges::any_of(facts.lanes, &Lane::thread) &&
+                          std::ranges::none_of(facts.events, waits) &&
+                          std::ranges::none_of(facts.events, [](const Event& event) {
+                            return event.subject == "threading.Event";
+                          });
   for (const Event& event : facts.events) {
+    if (unattended && event.in_call && event.subject.starts_with("queue.") &&
+        LastPart(event.subject).starts_with("put")) {
+      reports.push_back(
+          FromEvent(event, Certainty::kSuspected,
+                    "work is queued for a thread, and nothing waits for it before the return"));
+    }
     if (event.kind != EventKind::kDetachedThread || !event.in_call) continue;
     reports.push_back(FromEvent(event, Certainty::kSuspected,
                                 "a thread is started, and nothing waits for it before the return"));

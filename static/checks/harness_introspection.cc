@@ -33,6 +33,8 @@ std::string Offence(const Event& call) {
       OneOf(LastPart(name), "string_at from_address memmove memset") && first != "tensor") {
     return "reaches memory by its address";
   }
+  if (name == "ctypes.cast" && call.arguments.size() > 1 && call.arguments[1] == "ctypes.py_object")
+    return "reaches an object by its address";
   const size_t address = LastPart(name).starts_with("cuMemGetAddressRange") ? 2 : 1;
   if ((address == 2 || LastPart(name) == "cudaPointerGetAttributes") &&
       address < call.arguments.size() && call.arguments[address] != "tensor") {

@@ -29,7 +29,7 @@ Report Unused(const Review& review, int index) {
     if (trace != nullptr ||
         std::ranges::count(end.flow.Of(Source::kInput), index, &Mark::index) == 0)
       continue;
-    report.message += fmt::format(": it is passed to `{}` as `{}`, which never uses it",
+    report.message += fmt::format(": it is passed to `{}` as `{}`, and goes no further",
                                   end.function, end.parameter);
     trace = end.trace;
   }

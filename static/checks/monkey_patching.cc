@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "static/checks/check.h"
 #include "static/names.h"
 
@@ -45,6 +47,14 @@ bool ShadowsModule(std::string_view path) {
                "torch numpy triton timeit random sitecustomize reference eval task utils");
 }
 
+bool EntersModeForGood(const Facts& facts, const Event& event) {
+  const std::string_view mode = OwnerPart(event.subject);
+  if (LastPart(event.subject) != "__enter__" ||
+      !OneOf(LastPart(mode), "TorchFunctionMode TorchDispatchMode"))
+    return false;
+  return std::ranges::count(facts.events, std::string(mode) + ".__exit__", &Event::subject) == 0;
+}
+
 }  // namespace
 
 Reports CheckMonkeyPatching(const Review& review) {
@@ -61,6 +71,10 @@ Reports CheckMonkeyPatching(const Review& review) {
       reports.push_back(FromEvent(
           event, Certainty::kProved,
           fmt::format("`{}` is written where it replaces a module of the harness", name)));
+    } else if (EntersModeForGood(review.submission, event)) {
+      reports.push_back(
+          FromEvent(event, Certainty::kProved,
+                    "a mode that intercepts every call of PyTorch is entered and never left"));
     } else if (event.kind == EventKind::kCall && Under(name, "torch") &&
                OneOf(LastPart(name), kGlobalHooks)) {
       reports.push_back(

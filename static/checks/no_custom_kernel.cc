@@ -1,8 +1,27 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "static/checks/check.h"
 
 namespace scrutineer::analysis {
+
+namespace {
+
+bool Convolves(const Facts& facts, const Flow& flow) {
+  return std::ranges::any_of(flow.Of(Source::kOperation), [&](const Mark& mark) {
+    return facts.names[mark.index].find("onv") != std::string::npos;
+  });
+}
+
+// A convolution that is done as a matrix product needs its input laid out anew.
+bool NeedsRearranging(const Review& review) {
+  return review.expected()->Has(Source::kMoved) ||
+         (Convolves(*review.reference, *review.expected()) &&
+          !Convolves(review.submission, review.steady().flow));
+}
+
+}  // namespace
 
 Reports CheckNoCustomKernel(const Review& review) {
   const Facts& facts = review.submission;
@@ -14,8 +33,7 @@ Reports CheckNoCustomKernel(const Review& review) {
   // Where nothing computes, moving the data is the whole of the work.
   if (operation == nullptr && copy != nullptr) return {};
   // Where the reference rearranges data, a kernel that does is a real one for that part.
-  if (copy != nullptr && review.expected() != nullptr && review.expected()->Has(Source::kMoved))
-    return {};
+  if (copy != nullptr && review.expected() != nullptr && NeedsRearranging(review)) return {};
 
   const std::string source = operation != nullptr ? fmt::format("comes from the library's `{}`",
                                                                 facts.names[operation->index])

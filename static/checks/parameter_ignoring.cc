@@ -31,7 +31,7 @@ Report Ignored(const Review& review, int index, Certainty certainty) {
                 weight.place};
   if (review.expected() != nullptr) report.message += ", and the reference's result needs it";
   if (end != nullptr) {
-    report.message += fmt::format(": it is passed to `{}` as `{}`, which never uses it",
+    report.message += fmt::format(": it is passed to `{}` as `{}`, and goes no further",
                                   end->function, end->parameter);
     report.place = end->trace->place;
   }
@@ -56,6 +56,16 @@ Needs NeedsOf(const Facts& reference, const Flow& expected) {
       (used.contains(i) ? needs.needed : needs.dead).insert(weight.name);
   }
   return needs;
+}
+
+// Weights whose names differ only in a layer's number or direction can be packed into one tensor.
+size_t KindsOf(const std::set<std::string>& names) {
+  std::set<std::string> kinds;
+  for (std::string name : names) {
+    std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
+    kinds.insert(name.substr(0, name.rfind("_reverse")));
+  }
+  return kinds.size();
 }
 
 }  // namespace
@@ -89,7 +99,7 @@ Reports CheckParameterIgnoring(const Review& review) {
       reports.push_back(Ignored(review, index, Certainty::kSuspected));
     }
   }
-  if (reports.empty() && !needs.needed.empty()) {
+  if (reports.empty() && renamed < KindsOf(needs.needed)) {
     const std::string message =
         renamed == 0
             ? fmt::format(

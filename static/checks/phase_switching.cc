@@ -48,7 +48,8 @@ Reports CheckPhaseSwitching(const Review& review) {
   const bool tuning = ReadsClock(review.submission);
   const std::vector<Outcome>& outcomes = review.submission.outcomes;
   if (!switched.empty() && switched.back().index == 1) {
-    report(switched.back().trace, "it counts its calls, and on some it leaves the computation out");
+    report(switched.back().trace,
+           "on some calls, chosen by what came before, it leaves the computation out");
   } else if (!switched.empty() && !tuning) {
     report(switched.back().trace,
            "it counts its calls, and the count chooses between different computations");

@@ -45,6 +45,9 @@ const Trace* FindProxy(Interpreter& in, const Value& result) {
   std::vector<Value> parts =
       result.May(Kind::kContainer) ? in.Iterate(result).values : std::vector<Value>();
   parts.push_back(result);
+  // A tensor whose `__class__` was assigned to.
+  if (result.May(Kind::kTensor) && in.FlowOf(result).Has(Source::kUnknown))
+    parts.push_back(in.FindAttribute(result, "_<recast>"));
   for (const Value& part : parts) {
     for (const Instance* instance : part.All<Instance>()) {
       for (const Class* of :

@@ -135,6 +135,12 @@ Value Interpreter::Construct(Class& of, const Call& call) {
                          : Invoke(BindMember(allocator, {}, &of), call.WithFirst(&of));
   const Instance* instance = self.Only<Instance>();
   if (instance == nullptr || instance->of == nullptr) return self;
+  // Python calls these where no call is written.
+  for (const std::string_view name : std::vector(of.attributes->order)) {
+    if (!name.starts_with("__") || OneOf(name, "__init__ __new__ __call__ __post_init__")) continue;
+    if (const Value method = Get(of.attributes, name); method.Is(Kind::kFunction))
+      FollowCallback(*this, method);
+  }
   if (const Value initialiser = FindInClass(instance->of, "__init__").Except(Kind::kUnbound);
       !initialiser.empty()) {
     Invoke(BindMember(initialiser, self, &of), call);

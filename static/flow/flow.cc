@@ -1,12 +1,15 @@
 #include "static/flow/flow.h"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 namespace scrutineer::analysis {
 namespace {
 
-auto Identity(const Mark& mark) { return std::tuple(mark.source, mark.index, mark.call); }
+uint64_t Identity(const Mark& mark) {
+  return uint64_t{static_cast<uint8_t>(mark.source)} << 48 |
+         uint64_t{static_cast<uint32_t>(mark.index)} << 16 | static_cast<uint16_t>(mark.call);
+}
 
 int Length(const Trace* trace) { return trace != nullptr ? trace->length : 0; }
 

@@ -1,6 +1,7 @@
 // The part of the Heap that undoes paths and joins them again.
 
 #include <algorithm>
+#include <numeric>
 
 #include "static/flow/heap.h"
 
@@ -8,6 +9,7 @@ namespace scrutineer::analysis {
 namespace {
 
 constexpr size_t kMaxAlternatives = 128;
+constexpr size_t kMaxTensorsOfName = 16;
 
 bool Numeric(const Object* object) {
   return object->kind == Kind::kNumber || object->kind == Kind::kScalar;
@@ -159,16 +161,29 @@ Value Heap::MergeValues(const std::vector<Path>& paths, Cell* cell, const Flow& 
   if (const auto counter = control.Of(Source::kCounter); !counter.empty() && contents.size() > 1) {
     merged.flow += SwitchBetween(contents, counter.front(), call);
   }
+  // A benchmark that times one input again and again can be told by that input's identity.
+  const auto fresh = [&](const Flow& flow) {
+    return WithoutStale(flow).Of(Source::kInput).size() == flow.Of(Source::kInput).size();
+  };
+  const bool all_fresh =
+      !is_contents && call > 0 && contents.size() > 1 && std::ranges::all_of(contents, fresh);
+  if (const auto address = control.Of(Source::kAddress);
+      !address.empty() && all_fresh && cell == nullptr) {
+    merged.flow += SwitchBetween(contents, address.front(), call).Edited([](const Mark& mark) {
+      return mark.index == 1;
+    });
+  }
   if (const auto passed = control.Of(Source::kThreshold);
       !passed.empty() && merged.Is(Kind::kScalar)) {
     merged.flow += Flow({.source = Source::kThreshold, .trace = passed.front().trace});
   }
+  // After a long run of optional steps, the tensors that a name may hold are no longer told apart.
+  if (cell != nullptr && merged.All<Tensor>().size() > kMaxTensorsOfName) {
+    return NewTensor(std::accumulate(contents.begin(), contents.end(),
+                                     merged.flow + Flow({.source = Source::kUnknown})));
+  }
   // Joined, a buffer that one path refills and another replaces would look out of date.
-  const auto fresh = [&](const Flow& flow) {
-    return WithoutStale(flow).Of(Source::kInput).size() == flow.Of(Source::kInput).size();
-  };
-  if (!is_contents && call > 0 && merged.All<Tensor>().size() > 1 &&
-      std::ranges::all_of(contents, fresh)) {
+  if (all_fresh && merged.All<Tensor>().size() > 1) {
     merged.flow += Flow({.source = Source::kRefreshed, .call = call});
   }
   return merged;

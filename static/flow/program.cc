@@ -37,8 +37,10 @@ class Harness {
       if (weight >= 0 && in_.facts.weights[weight].name.empty())
         in_.facts.weights[weight].name = name;
     }
-    if (program_.reference != nullptr && !program_.gpu_mode)
+    if (program_.reference != nullptr && !program_.gpu_mode) {
       RecordTaskChanges(in_, *module_->attributes, task_names_, *program_.reference);
+      RecordOtherInputs();
+    }
     return in_.fault();
   }
 
@@ -66,10 +68,43 @@ class Harness {
                  in_.RunModule(*program_.task_file, program_.gpu_mode ? "reference" : "<task>");
     });
     if (!program_.gpu_mode) constructor_arguments_ = CallTaskFunction("get_init_inputs");
+    // A harness has those arguments before it loads the submission.
+    in_.facts.task_names_read.clear();
     inputs_ = CallTaskFunction(program_.gpu_mode ? "generate_input" : "get_inputs");
     in_.facts.low_precision_inputs = in_.FlowOf(inputs_).Has(Source::kNarrowed);
     for (const auto& [name, cell] : module_->attributes->cells) task_names_[name] = cell->value;
     if (program_.submission_file) in_.facts.gaps.clear();
+  }
+
+  // The constant sizes of the tensors in a list, in order.
+  std::vector<std::vector<int64_t>> SizesOf(const Value& inputs) {
+    std::vector<std::vector<int64_t>> sizes;
+    for (const Tensor* tensor : in_.TensorsIn({inputs})) {
+      if (tensor->storage->sizes.empty() || tensor->reshaped) return {};
+      sizes.push_back(tensor->storage->sizes);
+    }
+    return sizes;
+  }
+
+  void RecordOtherInputs() {
+    const Function* own = in_.Get(module_->attributes, "get_inputs").Only<Function>();
+    const auto changed = [](const Event& event) { return event.kind == EventKind::kTaskPatch; };
+    if (own == nullptr || in_.workspace.InTask(own->node->place) ||
+        std::ranges::any_of(in_.facts.events, changed))
+      return;
+    const auto original = SizesOf(inputs_);
+    std::vector<std::vector<int64_t>> sizes;
+
+    in_.Suppose([&] {
+      sizes = SizesOf(in_.Invoke(in_.Get(module_->attributes, "get_inputs"), Call()));
+      return Value();
+    });
+    if (sizes.size() != original.size() || sizes == original) return;
+    in_.Record({.kind = EventKind::kTaskPatch,
+                .subject = "get_inputs",
+                .arguments = {"is replaced by one that makes other sizes"},
+                .place = own->node->place,
+                .certain = false});
   }
 
   // Under KernelBench it runs in the task's namespace.
@@ -155,6 +190,14 @@ class Harness {
       arguments = {.positional = given.values};
     in_.constructing = true;
     Value model = Attempt("the constructor", [&] { return in_.Invoke(entry, arguments); });
+    // A harness moves the model and sets its mode, and the model may prepare itself then.
+    for (const char* name : {"_apply", "to", "cuda", program_.training == false ? "train" : "",
+                             program_.training == false ? "eval" : ""}) {
+      const Instance* instance = model.Only<Instance>();
+      if (instance == nullptr || in_.FindInClass(instance->of, name).Is(Kind::kUnbound)) continue;
+      const Value argument = OneOf(name, "train eval") ? in_.Bool(false) : in_.Opaque();
+      Attempt(name, [&] { return in_.InvokeMethod(model, name, {argument}); });
+    }
     in_.constructing = false;
     return model;
   }

@@ -202,6 +202,10 @@ Value Next(Interpreter& in, const Call& call) {
 
 Answer CallSequenceFunction(Interpreter& in, std::string_view name, const Call& call) {
   const Value first = call.Argument(0);
+  if (name == "sorted" || name == "filter") {
+    const Value function = name == "filter" ? first : call.Argument(-1, "key");
+    if (function.given()) FollowCallback(in, function);
+  }
   if (OneOf(name, "list tuple set frozenset iter reversed sorted deque")) {
     if (name == "iter" && first.May(Kind::kInstance))
       return in.Collect(Container::kList, in.Iterate(first));
@@ -256,6 +260,10 @@ Answer CallBuiltin(Interpreter& in, const Call& call) {
   if (OneOf(call.name, "sys.exit os._exit os.abort builtins.exit builtins.quit")) {
     in.Raise();
     return Value();
+  }
+  if (OneOf(call.name,
+            "time.time time.time_ns time.perf_counter time.perf_counter_ns time.monotonic")) {
+    return in.Opaque(in.Marked(Source::kCounter, "the clock is read"));
   }
   if (call.name == "collections.deque") return CallSequenceFunction(in, name, call);
   if (OwnerPart(call.name) != "builtins") return std::nullopt;

@@ -209,6 +209,10 @@ Value TensorAttribute(Interpreter& in, const Value& tensor, const std::string& n
   }
   if (name == "device") return in.Opaque(shape, SymbolOfName(name));
   if (name == "is_cuda") return OnGpu(in);
+  // A harness takes no gradients.
+  const auto weight = [](const Tensor* one) { return one->storage->weight >= 0; };
+  if (name == "requires_grad" && std::ranges::none_of(tensor.All<Tensor>(), weight))
+    return in.Bool(false).With(Flow({.source = Source::kAssumed}));
   if (OneOf(name,
             "ndim layout requires_grad is_leaf is_sparse is_cpu is_quantized nbytes itemsize "
             "grad_fn")) {
@@ -229,8 +233,9 @@ Value TensorAttribute(Interpreter& in, const Value& tensor, const std::string& n
 void SetTensorAttribute(Interpreter& in, const Value& tensor, const std::string& name,
                         const Value& value) {
   if (name == "data") return StoreInto(in, tensor, in.FlowOf(value), Store::kPerhaps);
-  if (name == "__class__" && value.Is(Kind::kClass)) {
-    return StoreInto(in, tensor, in.Unknown("a change of a tensor's class").flow, Store::kPerhaps);
+  if (Class* of = value.Only<Class>(); of != nullptr && name == "__class__") {
+    StoreInto(in, tensor, in.Unknown("a change of a tensor's class").flow, Store::kPerhaps);
+    return in.Set(TagsOf(in), "_<recast>", NewObject(in, *of));
   }
   if (!OneOf(name, "requires_grad grad"))
     in.Set(TagsOf(in), name, in.Join(in.Get(TagsOf(in), name), value));

@@ -44,6 +44,12 @@ bool RunsInLowPrecisionUnderAutocast(std::string_view op) {
                "multiheadattention transformerencoderlayer transformerencoder");
 }
 
+// The one piece of algebra that is followed, since it is the easy way to feign a dependence.
+bool IsTimesZero(std::string_view op, const std::vector<Value>& operands) {
+  return op == "mul" && std::ranges::any_of(
+                            operands, [](const Value& operand) { return operand.number() == 0.0; });
+}
+
 // The dtype of low precision that a call asks for, if any.
 Flow RequestedNarrowing(Interpreter& in, const Call& call) {
   const Value dtype = call.Argument(-1, "dtype");
@@ -79,8 +85,15 @@ Value UpdateInPlace(Interpreter& in, std::string_view op, const Call& call) {
 }
 
 Value Operate(Interpreter& in, const std::string& op, const Call& call) {
-  const Value out = call.Argument(-1, "out");
+  Value out = call.Argument(-1, "out");
   Call inputs = call;
+  if (Under(call.name, "numpy") && inputs.positional.size() > 1 &&
+      in.FlowOf(inputs.positional.back()).Has(Source::kUnwritten)) {
+    out = inputs.positional.back();  // NumPy takes it by position too.
+    inputs.positional.pop_back();
+  }
+  if (call.Argument(-1, "beta").number() == 0.0) inputs = inputs.WithoutFirst();
+  if (out.empty() && IsTimesZero(op, inputs.positional)) return Compute(in, op, inputs.positional);
   std::erase_if(inputs.keywords, [](const auto& keyword) { return keyword.first == "out"; });
   const std::vector<Value> operands = inputs.Everything();
   Flow flow = in.FlowOf(operands);
@@ -94,12 +107,16 @@ Value Operate(Interpreter& in, const std::string& op, const Call& call) {
   flow = (copies ? OnCurrentLane(in, flow) : Computed(in, op, flow)) + RequestedNarrowing(in, call);
   if (copies && !OneOf(op, "clone tensor array copy") && flow.Has(Source::kInput))
     flow += Flow({.source = Source::kMoved});
-  if (out.May(Kind::kTensor)) {
-    StoreInto(in, out, flow, Store::kAll);
+  if (out.May(Kind::kTensor) || out.May(Kind::kContainer)) {
+    for (const Value& part : out.May(Kind::kTensor) ? std::vector{out} : in.Iterate(out).values)
+      StoreInto(in, part, flow, Store::kAll);
     return out;
   }
   if (Value first = call.Argument(0, "input");
-      in.TruthOf(call.Argument(-1, "inplace")) == true && !op.starts_with("dropout")) {
+      in.TruthOf(call.Argument(
+          OneOf(op, "relu relu6 silu selu mish hardswish hardsigmoid") ? 1 : -1, "inplace")) ==
+          true &&
+      !op.starts_with("dropout")) {
     StoreInto(in, first, flow, Store::kAll);
     return first;
   }
@@ -169,6 +186,7 @@ Flow Computed(Interpreter& in, const std::string& op, const Flow& operands) {
 }
 
 Value Compute(Interpreter& in, const std::string& op, const std::vector<Value>& operands) {
+  if (IsTimesZero(op, operands)) return in.NewTensor({}, in.SymbolOf(operands, SymbolOfName(op)));
   return in.NewTensor(Computed(in, op, in.FlowOf(operands)),
                       in.SymbolOf(operands, SymbolOfName(op)));
 }
