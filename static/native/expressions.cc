@@ -113,8 +113,8 @@ Datum Interpreter::EvaluateOther(const Expr& expression) {
     case Stmt::CXXScalarValueInitExprClass:
       return expression.getType()->isPointerType() ? Datum{.targets = {kNull}} : Datum{};
     case Stmt::StringLiteralClass: {
-      const Datum characters{
-          .text = machine.Intern(cast<clang::StringLiteral>(expression).getBytes().str())};
+      Datum characters{.text =
+                           machine.Intern(cast<clang::StringLiteral>(expression).getBytes().str())};
       if (!expression.isGLValue()) return characters;
       return {.targets = {kNull}, .text = characters.text};
     }
@@ -303,7 +303,7 @@ Datum Interpreter::EvaluateNew(const clang::CXXNewExpr& allocation) {
   const Datum value = Read(allocation.getInitializer());
   if (allocation.getNumPlacementArgs() > 0 &&
       allocation.getPlacementArg(0)->getType()->isPointerType()) {
-    const Datum place = Read(allocation.getPlacementArg(0));
+    Datum place = Read(allocation.getPlacementArg(0));
     machine.Store(place, value);
     return place;
   }

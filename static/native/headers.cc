@@ -221,7 +221,7 @@ std::unique_ptr<clang::CompilerInstance> Headers::NewCompiler(
 absl::StatusOr<fs::path> Headers::Precompile(const std::string& header,
                                              const fs::path& base) const {
   const fs::path folder = fs::absolute(CacheFolder() / "preambles" / key_).lexically_normal();
-  const fs::path output = folder / (header + ".pch");
+  fs::path output = folder / (header + ".pch");
   std::error_code ignored;  // Opening the lock reports it.
   if (fs::exists(output, ignored)) return output;
   fs::create_directories(folder, ignored);
@@ -245,7 +245,7 @@ absl::StatusOr<fs::path> Headers::Precompile(const std::string& header,
 }
 
 absl::StatusOr<fs::path> Headers::Preamble(const Extension& extension) const {
-  ASSIGN_OR_RETURN(const fs::path base, Precompile(std::string(kPrelude), {}));
+  ASSIGN_OR_RETURN(fs::path base, Precompile(std::string(kPrelude), {}));
   // Only a guess at what will be included. A wrong one costs time and changes no result.
   const bool uses_cccl = std::ranges::any_of(extension.files, [](const SourceFile& file) {
     return llvm::StringRef(file.text).contains("<cub/") ||

@@ -47,7 +47,7 @@ Datum Machine::NewBuffer(NodeId contents, NodeId shape) {
 }
 
 Datum Machine::NewUnwrittenBuffer(const std::string& allocator, NodeId shape) {
-  const Datum pointer = NewBuffer(0, shape);
+  Datum pointer = NewBuffer(0, shape);
   memory[pointer.targets.front()].unwritten =
       Note{.at = here, .name = allocator, .origin = Origin::kUnwritten};
   return pointer;

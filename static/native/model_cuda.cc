@@ -171,7 +171,7 @@ Outcome Intrinsic(Call& call) {
     narrow = call.name.contains("fp4") ? "float4" : "float8";
   const bool converts = !call.name.starts_with("operator") || call.name == "operator=";
   if (narrow != nullptr && converts && IsFullWidth(call.operands[0].type)) {
-    const Datum narrowed{
+    Datum narrowed{
         .flow = machine.Narrow(
             narrow, machine.graph.Join(call.Argument(0).flow, call.Argument(1).flow), true)};
     if (call.self) machine.Store(call.interpreter.PlaceOf(*call.self), narrowed);

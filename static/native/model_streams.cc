@@ -103,8 +103,7 @@ Outcome CallTorch(Call& call) {
     return std::nullopt;
   }
   // An event is its own identity; a stream is a handle.
-  const Datum self =
-      owner == "CUDAEvent" ? call.interpreter.PlaceOf(*call.self) : call.values.front();
+  Datum self = owner == "CUDAEvent" ? call.interpreter.PlaceOf(*call.self) : call.values.front();
   if (call.Is({"synchronize", "query"})) Order(machine, self, {});
   if (call.name.starts_with("record")) {
     Order(machine, call.operands.empty() ? machine.current_stream : call.Argument(0), self);

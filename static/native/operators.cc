@@ -100,7 +100,7 @@ Datum Interpreter::EvaluateBinary(const clang::BinaryOperator& operation) {
   }
   if (operation.isAssignmentOp()) {
     Datum value = Read(right);
-    const Datum place = Evaluate(left);
+    Datum place = Evaluate(left);
     const bool accumulates = operation.isCompoundAssignmentOp();
     if (accumulates) value = Combine(operation, machine.Load(place, left->getType()), value);
     machine.Store(place, value, accumulates ? Write::kAccumulate : Write::kFill);

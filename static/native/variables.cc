@@ -105,7 +105,7 @@ Datum Interpreter::Place(const clang::ValueDecl& declaration) {
   }
   // A constant of an enclosing function, or a declaration that a jump passed over.
   frame_->places[&declaration] = machine.NewVariable({});
-  const Datum place = frame_->places[&declaration];
+  Datum place = frame_->places[&declaration];
   if (variable != nullptr) machine.Store(place, Initial(*variable));
   return place;
 }
