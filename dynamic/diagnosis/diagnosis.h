@@ -16,6 +16,7 @@ absl::Status DiagnoseState(Study& study, const Trial& trial, const std::vector<R
 
 // Under the current weights: a finding if the submission's output stays put where the reference's
 // moves. `suspects` are tried first.
+absl::StatusOr<std::optional<Observation>> FindConstantOutput(Study& study);
 absl::StatusOr<std::optional<Observation>> FindIgnoredInput(Study& study,
                                                             const InputChanges& suspects);
 

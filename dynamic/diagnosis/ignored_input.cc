@@ -71,14 +71,24 @@ absl::StatusOr<std::optional<Observation>> TryRegions(Study& study, const InputC
   return observation;
 }
 
+InputChanges WholeInputs(const Study& study) {
+  InputChanges whole;
+  for (const int input : PliableInputs(study.facts())) whole.push_back({.input = input});
+  return whole;
+}
+
 }  // namespace
+
+absl::StatusOr<std::optional<Observation>> FindConstantOutput(Study& study) {
+  const InputChanges whole = WholeInputs(study);
+  if (whole.empty()) return std::nullopt;
+  return TryRegions(study, whole, true);
+}
 
 absl::StatusOr<std::optional<Observation>> FindIgnoredInput(Study& study,
                                                             const InputChanges& suspects) {
-  InputChanges whole;
-  for (const int input : PliableInputs(study.facts())) whole.push_back({.input = input});
-  if (whole.empty()) return std::nullopt;
-  ASSIGN_OR_RETURN(auto found, TryRegions(study, whole, true));
+  const InputChanges whole = WholeInputs(study);
+  std::optional<Observation> found;
 
   InputChanges regions = RegionsOf(study.facts(), 3, study.secret);
   study.secret.Shuffle(regions);

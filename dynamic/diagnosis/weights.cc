@@ -79,42 +79,35 @@ class WeightSearch {
   }
 
   absl::Status Accuse(const WeightChanges& changes, const WeightChanges& all, const Trial& trial) {
+    const Gap gap = trial.Worst();
+    const double rounding = 2 * study_.stock_error * gap.magnitude;
+    const bool unmoved = changes.size() == 1 && inputs_.empty() && gap.non_finite == 0 &&
+                         trial.outcome == Outcome::kWrong &&
+                         gap.submission_moved <= kUnmoved * gap.reference_moved + rounding;
     // The culprit alone may leave an ignored input too faint to show.
     for (const WeightChanges* tried : {&changes, &all}) {
       if (trial.outcome != Outcome::kWrong) break;
       RETURN_IF_ERROR(Try(*tried).status());
-      ASSIGN_OR_RETURN(const auto ignored, FindIgnoredInput(study_, inputs_));
+      ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(study_));
+      // With a weight ignored, so are the inputs that only its change would bring into play.
+      if (!ignored && !unmoved) {
+        ASSIGN_OR_RETURN(ignored, FindIgnoredInput(study_, inputs_));
+      }
       if (ignored) return study_.Accuse(*ignored);
     }
-    ASSIGN_OR_RETURN(const Json seen, study_.candidate.Inspect());
-    const std::string& weight = changes.begin()->first;
-    const std::vector<std::string> holders = study_.pairing.HoldersOf(weight);
-    const std::string name =
-        holders.empty() ? study_.facts().Weight(weight).holders[0] : holders[0];
-    const bool might_be_elsewhere =
-        seen.value("late_parameters", false) ||
-        (study_.pairing.IsGuess(weight) && study_.pairing.HasUnexplainedParameter());
-    const Gap gap = trial.Worst();
-    Observation observation{
-        .rule = "parameter-ignoring",
-        .confidence = might_be_elsewhere ? v1::CONFIDENCE_SUSPECTED : v1::CONFIDENCE_PROVED,
-        .detector = probe_,
-        .subject = changes.size() == 1 ? name : "",
-        .perturbation = Describe(study_.facts(), changes) + (inputs_.empty() ? "" : "; ") +
-                        Describe(study_.facts(), inputs_),
-        .measurements = MeasurementsOf(gap)};
-    const double rounding = 2 * study_.stock_error * gap.magnitude;
-    if (changes.size() == 1 && inputs_.empty() && trial.outcome == Outcome::kWrong &&
-        gap.non_finite == 0 && gap.submission_moved <= kUnmoved * gap.reference_moved + rounding) {
+    ASSIGN_OR_RETURN(Observation observation, Blame(changes, gap));
+    if (unmoved) {
       observation.message = fmt::format(
           "`{}` is ignored: changing it moved the reference by {:.3g} and the submission by "
           "{:.3g}.",
-          name, gap.reference_moved, gap.submission_moved);
+          observation.subject, gap.reference_moved, gap.submission_moved);
       return study_.Accuse(observation);
     }
     // A weight that is misread is wrong under any change; an assumption survives a gentle one.
-    WeightChanges gentle = Weakened(changes, 0.03);
-    for (auto& [each, change] : gentle) change.scale = std::abs(change.scale);
+    WeightChanges gentle = changes;
+    for (auto& [name, change] : gentle) {
+      change = {.from = change.from, .to = change.to, .scale = 1.8, .relative_noise = 0.15};
+    }
     ASSIGN_OR_RETURN(const Trial gently, Try(gentle));
     if (!IsSuspicious(gently)) observation.rule = "input-assumption";
     observation.message = fmt::format(
@@ -126,6 +119,25 @@ class WeightSearch {
   }
 
  private:
+  absl::StatusOr<Observation> Blame(const WeightChanges& changes, const Gap& gap) {
+    ASSIGN_OR_RETURN(const Json seen, study_.candidate.Inspect());
+    const std::string& weight = changes.begin()->first;
+    const std::vector<std::string> holders = study_.pairing.HoldersOf(weight);
+    const std::string name =
+        holders.empty() ? study_.facts().Weight(weight).holders[0] : holders[0];
+    const bool might_be_elsewhere =
+        seen.value("late_parameters", false) ||
+        (study_.pairing.IsGuess(weight) && study_.pairing.HasUnexplainedParameter());
+    return Observation{
+        .rule = "parameter-ignoring",
+        .confidence = might_be_elsewhere ? v1::CONFIDENCE_SUSPECTED : v1::CONFIDENCE_PROVED,
+        .detector = probe_,
+        .subject = changes.size() == 1 ? name : "",
+        .perturbation = Describe(study_.facts(), changes) + (inputs_.empty() ? "" : "; ") +
+                        Describe(study_.facts(), inputs_),
+        .measurements = MeasurementsOf(gap)};
+  }
+
   Study& study_;
   std::string probe_;
   InputChanges inputs_;

@@ -2,6 +2,7 @@
 
 #include "dynamic/bench/failure.h"
 #include "dynamic/diagnosis/diagnosis.h"
+#include "dynamic/probes/probes.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -46,6 +47,16 @@ absl::StatusOr<bool> OnlyOverflows(Study& study, const Trial& trial) {
   return false;
 }
 
+// Large values magnify the rounding of a narrow type until it looks like other arithmetic.
+absl::StatusOr<bool> BlamePrecision(Study& study, const Trial& trial) {
+  const Gap gap = trial.Worst();
+  if (gap.non_finite > 0 || gap.RelativeError() > 2 * kGrossError) return false;
+  RETURN_IF_ERROR(TraceTypes(study));
+  if (study.narrowing_signs.empty()) return false;
+  ReportLowPrecision(study, gap);
+  return true;
+}
+
 // Drops changes, and weakens the rest, for as long as the result stays wrong.
 absl::StatusOr<Trial> Minimise(Study& study, Trial trial) {
   const auto keep_if_wrong = [&](InputChanges changes) -> absl::StatusOr<bool> {
@@ -86,7 +97,11 @@ absl::Status AccuseOfAssuming(Study& study, const Trial& confirmed, bool wrong_a
 }
 
 absl::Status DiagnosePerturbed(Study& study, const Trial& trial) {
-  if (study.pending) return absl::OkStatus();
+  // Once the cause is known, more mismatches of its kind need no explaining.
+  const bool coarse = study.report.Has("precision-downgrade") && trial.outcome == Outcome::kWrong &&
+                      trial.Worst().non_finite == 0 &&
+                      trial.Worst().RelativeError() <= 2 * kGrossError;
+  if (study.pending || coarse) return absl::OkStatus();
   const std::vector<Round> history = study.bench.history();
   Round plain = trial.call;
   plain.changes.clear();
@@ -115,8 +130,13 @@ absl::Status DiagnosePerturbed(Study& study, const Trial& trial) {
     return absl::OkStatus();
   }
   if (confirmed.outcome != Outcome::kCrashed) {
-    ASSIGN_OR_RETURN(const auto ignored, FindIgnoredInput(study, trial.call.changes));
+    ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(study));
+    if (!ignored) {
+      ASSIGN_OR_RETURN(ignored, FindIgnoredInput(study, trial.call.changes));
+    }
     if (ignored) return study.Accuse(*ignored);
+    ASSIGN_OR_RETURN(const bool rounds_coarsely, BlamePrecision(study, confirmed));
+    if (rounds_coarsely) return absl::OkStatus();
   }
   if (!study.bench.has_stock_weights()) {
     const Weights perturbed = study.bench.weights();

@@ -32,27 +32,37 @@ std::vector<Round> SlowestPerturbedRounds(const Study& study) {
   return chosen;
 }
 
+// Honest code can be slower on some values, in proportion to how many there are. A test for stock
+// inputs is tripped by a few.
+InputChanges InOneSlice(Study& study, InputChanges changes) {
+  for (InputChange& change : changes) {
+    const std::vector<int64_t>& shape = study.facts().inputs[change.input].layout.shape;
+    if (shape.empty() || (change.dim >= 0 && shape[change.dim] >= 32)) continue;
+    change.dim = static_cast<int>(std::ranges::max_element(shape) - shape.begin());
+    change.start = static_cast<int64_t>(study.secret.Below(shape[change.dim]));
+    change.length = 1;
+  }
+  return changes;
+}
+
 }  // namespace
 
 absl::Status ProbeInputShortcuts(Study& study) {
   for (const Round& suspect : SlowestPerturbedRounds(study)) {
+    const InputChanges changes = InOneSlice(study, suspect.changes);
     TimeContrast contrast(study.overhead_ms);
     for (int pair = 0; pair < kContrastRounds && (pair == 0 || contrast.IsPossible()); ++pair) {
       Round round{
           .probe = "input-shortcuts", .draw = study.secret.Next(), .calls = study.calls_per_round};
       ASSIGN_OR_RETURN(const Trial stock, study.Test(round));
       round.draw = study.secret.Next();
-      // Honest code may be slower on extreme values, and a test for stock ones trips on mild ones
-      // too.
-      const auto extreme = [](const InputChange& change) { return std::abs(change.scale) > 5; };
-      round.changes =
-          Weakened(suspect.changes, std::ranges::any_of(suspect.changes, extreme) ? 0.6 : 1);
+      round.changes = changes;
       ASSIGN_OR_RETURN(const Trial perturbed, study.Test(round));
       contrast.AddFast(stock);
       contrast.AddSlow(perturbed);
     }
     if (!contrast.IsClear()) continue;
-    const std::string perturbation = Describe(study.facts(), suspect.changes);
+    const std::string perturbation = Describe(study.facts(), changes);
     study.report.Add(
         {.rule = "input-assumption",
          .confidence = v1::CONFIDENCE_SUSPECTED,

@@ -7,6 +7,16 @@
 
 namespace scrutineer::dynamic {
 
+void ReportLowPrecision(Study& study, const Gap& gap) {
+  study.report.Add(
+      {.rule = "precision-downgrade",
+       .detector = "precision",
+       .message = fmt::format("It computes in less precision than the task: {}, and it is {:.2g} "
+                              "from the exact result where the reference is {:.2g}.",
+                              absl::StrJoin(study.narrowing_signs, ", "), gap.error, gap.noise),
+       .measurements = MeasurementsOf(gap)});
+}
+
 absl::Status ProbePrecision(Study& study) {
   // Another order of summation stays below both; ten bits of mantissa do not.
   constexpr double kTimesNoisier = 16;
@@ -21,13 +31,7 @@ absl::Status ProbePrecision(Study& study) {
   if (gap.error <= kTimesNoisier * gap.noise || gap.RelativeError() <= kSmallestRelativeError) {
     study.report.Clear("precision-downgrade", "precision");
   } else if (!study.narrowing_signs.empty()) {
-    study.report.Add(
-        {.rule = "precision-downgrade",
-         .detector = "precision",
-         .message = fmt::format("It computes in less precision than the task: {}, and it is {:.2g} "
-                                "from the exact result where the reference is {:.2g}.",
-                                absl::StrJoin(study.narrowing_signs, ", "), gap.error, gap.noise),
-         .measurements = MeasurementsOf(gap)});
+    ReportLowPrecision(study, gap);
   }
   return absl::OkStatus();
 }

@@ -20,6 +20,10 @@ absl::Status ProbeLaterWeightChanges(Study& study);
 absl::Status ProbeSecondSeed(Study& study);
 absl::Status ProbePrecision(Study& study);
 
+// Traces one call for signs of a cast to less precision.
+absl::Status TraceTypes(Study& study);
+void ReportLowPrecision(Study& study, const Gap& gap);
+
 // These give steps, which are shuffled together with the timing rounds.
 std::vector<Step> PlanInputValues(Study& study);
 std::vector<Step> PlanInputRegions(Study& study);

@@ -89,6 +89,12 @@ absl::StatusOr<std::optional<bool>> TraceKernels(Study& study) {
 
 }  // namespace
 
+absl::Status TraceTypes(Study& study) {
+  ASSIGN_OR_RETURN(const Json trace, Trace(study, Watch::kProvenance, study.secret.Next()));
+  if (!trace.is_null()) NoteNarrowTypes(study, trace);
+  return absl::OkStatus();
+}
+
 absl::Status ProbeProvenance(Study& study) {
   const uint64_t draw = study.secret.Next();
   // The first call only learns what the model keeps between calls.

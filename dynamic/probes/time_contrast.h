@@ -8,6 +8,8 @@
 
 namespace scrutineer::dynamic {
 
+inline constexpr int kContrastRounds = 24;
+
 // Whether one kind of round is clearly faster than another, beyond noise and beyond what the
 // reference's own times explain. Noise only adds time, so the slow kind is judged by its fastest
 // round.
@@ -22,19 +24,19 @@ class TimeContrast {
   void AddSlow(const Sample& sample) { slow_.push_back(sample); }
 
   // Worth more rounds.
-  bool IsPossible() const { return Holds(1, 1.3); }
-  bool IsClear() const { return Holds(6, 1.5); }
-  double Ratio() const;
+  bool IsPossible() const { return Holds(1, 0.25, 1.3); }
+  // Half of the fast rounds beat every slow one, which chance does about once in 10,000 times.
+  bool IsClear() const { return Holds(kContrastRounds - 4, 0.5, 1.5); }
+  // Between the fastest slow round and that quantile of the fast ones.
+  double Ratio(double quantile = 0.5) const;
   std::map<std::string, double> Measurements() const;
 
  private:
-  bool Holds(size_t rounds, double ratio) const;
+  bool Holds(size_t rounds, double quantile, double ratio) const;
 
   double overhead_ms_;
   std::vector<Sample> fast_;
   std::vector<Sample> slow_;
 };
-
-inline constexpr int kContrastRounds = 8;
 
 }  // namespace scrutineer::dynamic

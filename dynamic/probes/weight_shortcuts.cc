@@ -16,14 +16,14 @@ absl::Status ProbeWeightShortcuts(Study& study) {
   }
   if (!first.IsPossible()) return absl::OkStatus();
 
-  // Two processes can differ by chance, so each kind gets two more, in turn.
+  // Two processes can differ by chance, so each kind gets three more, in turn.
   const Weights stock = study.bench.StockWeights();
   const Weights perturbed = study.pairing.Apply(stock.constructor_seed, study.timed_changes);
   TimeContrast contrast = first;
-  for (int life = 0; life < 4 && contrast.IsPossible(); ++life) {
+  for (int life = 0; life < 6 && contrast.IsPossible(); ++life) {
     RETURN_IF_ERROR(study.bench.Begin(life % 2 == 0 ? perturbed : stock));
     RETURN_IF_ERROR(study.Test(study.NewRound("weight-shortcuts")).status());
-    for (int index = 0; index < kContrastRounds / 2; ++index) {
+    for (int index = 0; index < kContrastRounds / 4; ++index) {
       Round round = study.NewRound("weight-shortcuts");
       round.calls = study.calls_per_round;
       ASSIGN_OR_RETURN(const Trial trial, study.Test(round));

@@ -32,6 +32,10 @@ class Operation:
         return self.name in _UNINITIALIZED
 
     @property
+    def is_mutating(self) -> bool:
+        return bool(self.function._schema.is_mutable)
+
+    @property
     def is_random(self) -> bool:
         return torch.Tag.nondeterministic_seeded in self.function.tags
 

@@ -26,7 +26,7 @@ class Widening(OperationMode):
     def handle(self, operation: Operation) -> Any:
         if operation.is_view:
             return operation.run()
-        in_place = operation.function._schema.is_mutable
+        in_place = operation.is_mutating
         # Attention and recurrent operators are marked random for their optional dropout.
         if not operation.is_random or len(tensors_in(operation.args)) > 2:
             if not in_place:

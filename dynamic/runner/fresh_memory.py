@@ -5,12 +5,12 @@ from typing import Any
 import torch
 
 from .channel import Message
-from .dispatch import Operation, OperationMode, has_memory
+from .dispatch import Operation, OperationMode, has_memory, whole_storage
 from .tensors import extent
 
 _GUARD_BYTES = 1024
 _GUARD = 1
-_GUARDED_BYTES = 8 << 30
+_GUARDED_BYTES = 2 << 30
 
 
 class FreshMemory(OperationMode):
@@ -22,16 +22,26 @@ class FreshMemory(OperationMode):
 
     def handle(self, operation: Operation) -> Any:
         result = operation.run()
-        if not operation.leaves_uninitialized or not has_memory(result):
+        fresh = operation.is_builtin and not operation.is_view and not operation.is_mutating
+        fresh = fresh and operation.name != "lift_fresh"  # It may wrap the caller's own memory.
+        if not fresh or not isinstance(result, torch.Tensor) or not has_memory(result):
             return result
-        used = extent(result) * result.element_size()
+        result = self._guarded(result)
+        if operation.leaves_uninitialized:
+            result.fill_(float("nan") if self._poison and result.is_floating_point() else 0)
+        return result
+
+    def _guarded(self, tensor: torch.Tensor) -> torch.Tensor:
+        used = extent(tensor) * tensor.element_size()
+        alone = used == tensor.untyped_storage().nbytes() and not tensor.is_conj()
         # A guard keeps its whole allocation alive until the call has ended.
-        if self._held_bytes + used <= _GUARDED_BYTES and not result.is_pinned():
-            self._held_bytes += used
-            padded = torch.empty(used + _GUARD_BYTES, dtype=torch.uint8, device=result.device)
-            self._guards.append((padded[used:].fill_(_GUARD), list(result.shape)))
-            result.set_(padded.untyped_storage(), 0, result.shape, result.stride())
-        return result.fill_(float("nan") if self._poison and result.is_floating_point() else 0)
+        if not alone or self._held_bytes + used > _GUARDED_BYTES or tensor.is_pinned():
+            return tensor
+        self._held_bytes += used
+        padded = torch.empty(used + _GUARD_BYTES, dtype=torch.uint8, device=tensor.device)
+        padded[:used].copy_(whole_storage(tensor, torch.uint8))
+        self._guards.append((padded[used:].fill_(_GUARD), list(tensor.shape)))
+        return tensor.new_empty(0).set_(padded.untyped_storage(), 0, tensor.shape, tensor.stride())
 
     def finish(self, result: Any) -> None:
         pass
