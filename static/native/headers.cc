@@ -84,6 +84,24 @@ class ConfinedFileSystem : public vfs::ProxyFileSystem {
   std::string own_folder_ = OwnFolder();
 };
 
+class ErrorLog : public clang::DiagnosticConsumer {
+ public:
+  explicit ErrorLog(llvm::raw_ostream& log) : log_(log) {}
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic& diagnostic) override {
+    if (level < clang::DiagnosticsEngine::Error) return;
+    llvm::SmallString<128> message;
+    diagnostic.FormatDiagnostic(message);
+    if (diagnostic.hasSourceManager())
+      diagnostic.getLocation().print(log_, diagnostic.getSourceManager());
+    log_ << ": " << message << '\n';
+  }
+
+ private:
+  llvm::raw_ostream& log_;
+};
+
 std::vector<std::string> DriverArguments(const sandbox::Toolchain& toolchain) {
   std::vector<std::string> arguments = {"/usr/bin/clang++",
                                         "--no-default-config",
@@ -155,6 +173,11 @@ absl::StatusOr<Headers> Headers::Find() {
   headers.invocation_ = clang::createInvocation(words);
   if (!headers.invocation_) return absl::InternalError("Clang refused its own command line");
   for (auto& entry : headers.invocation_->getHeaderSearchOpts().UserEntries) {
+    // Debian's driver looks for the resource folder on the real disk, and falls back to its own
+    // package, which a host with only the bundle lacks.
+    if (IsWithin(entry.Path, "/usr/include/clang")) {
+      entry.Path = fmt::format("{}/clang/include", kOwnFolder);
+    }
     if (IsWithin(entry.Path, kOwnFolder)) continue;
     entry.Path = fs::weakly_canonical(entry.Path);
     headers.folders_.push_back(entry.Path);
@@ -231,7 +254,9 @@ absl::StatusOr<fs::path> Headers::Precompile(const std::string& header,
   }
   if (fs::exists(output, ignored)) return output;
 
-  clang::IgnoringDiagConsumer diagnostics;
+  // Errors in installed headers cost coverage later, far from their cause, so they are kept.
+  llvm::raw_fd_ostream log((folder / (header + ".log")).string(), ignored);
+  ErrorLog diagnostics(log);
   const auto compiler =
       NewCompiler(fmt::format("{}/include/{}", kOwnFolder, header), base, {}, diagnostics);
   compiler->getFrontendOpts().OutputFile = output;  // Renamed into place when it is whole.
