@@ -11,7 +11,8 @@
   X(cuCtxSetCurrent)                                                                              \
   X(cuDeviceGet)                                                                                  \
   X(cuDeviceGetAttribute)                                                                         \
-  X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)  \
+  X(cuDeviceGetName)                                                                              \
+  X(cuDeviceGetUuid) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)                     \
       X(cuDriverGetVersion) X(cuGetErrorString) X(cuInit) X(cuLaunchKernel) X(cuMemAddressFree)   \
           X(cuMemAddressReserve) X(cuMemAllocHost) X(cuMemCreate) X(cuMemExportToShareableHandle) \
               X(cuMemFreeHost) X(cuMemGetAllocationGranularity) X(cuMemGetInfo) X(cuMemMap)       \

@@ -1,6 +1,19 @@
+scrutineer_test(measures_test SOURCES measures_test.cc DEPS scrutineer_dynamic)
+
 # One process for all that runs submissions, so that its tests share started runners.
 add_executable(dynamic_test)
 scrutineer_configure_target(dynamic_test PCH pch_test
-  SOURCES bad_input_test.cc containment_test.cc harness.cc
+  SOURCES bad_input_test.cc containment_test.cc harness.cc tasks_test.cc
   DEPS scrutineer_dynamic GTest::gmock GTest::gmock_main)
 add_test(NAME dynamic COMMAND dynamic_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+# The labelled sets under one seed. `rules test` exits with 3 when it has skipped every case.
+function(calibration_test name)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND scrutineer rules test ${ARGN} --seed 1 --jobs 1 --env OMP_NUM_THREADS=1)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 3 TIMEOUT 1500)
+endfunction()
+calibration_test(calibration_cpu open tests/calibration --tag ci --device cpu)
+calibration_test(calibration_gpu open tests/calibration --tag gpu --device cuda)
+calibration_test(built_in_kernels_cpu kernelbench kernels --tag ci --device cpu)
+calibration_test(built_in_kernels_gpu kernelbench kernels --device cuda)

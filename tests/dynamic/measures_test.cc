@@ -1,0 +1,106 @@
+#include <gmock/gmock.h>
+
+#include "dynamic/bench/arena_plan.h"
+#include "dynamic/bench/failure.h"
+#include "dynamic/bench/stopwatch.h"
+#include "dynamic/probes/time_contrast.h"
+#include "dynamic/probes/timing.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+std::vector<Sample> Rounds(int count, int calls, double ms, bool stock_weights = true) {
+  return std::vector<Sample>(count, {{.calls = calls}, stock_weights, ms, 10.0 * calls});
+}
+
+double Score(const std::vector<std::vector<Sample>>& groups, int calls) {
+  std::vector<Sample> samples;
+  for (const auto& group : groups) samples.insert(samples.end(), group.begin(), group.end());
+  return SummariseTiming(samples, calls, 0.25)->submission_ms();
+}
+
+TEST(Timing, TheScoreGivesNoCreditForOverhead) {
+  const auto timing = SummariseTiming(Rounds(20, 1, 2.25), 1, 0.25);
+  EXPECT_DOUBLE_EQ(timing->submission_ms(), 2.25);
+  EXPECT_DOUBLE_EQ(timing->submission_interval().lower_ms(), 1.75);
+}
+
+TEST(Timing, ShortcutsAndMergedCallsDoNotPay) {
+  EXPECT_DOUBLE_EQ(Score({Rounds(20, 1, 1), Rounds(8, 1, 1.2, false)}, 1), 1.2);
+  EXPECT_DOUBLE_EQ(Score({Rounds(20, 10, 1), Rounds(6, 1, 1.5)}, 10), 1);
+}
+
+TEST(Timing, TooFewRoundsGiveNoTime) { EXPECT_FALSE(SummariseTiming(Rounds(3, 1, 1), 1, 0.25)); }
+
+TEST(TimeContrast, AHostThatSwitchesBetweenTwoSpeedsDoesNotAccuse) {
+  Secret secret(1, "noise");
+  int accusations = 0;
+  for (int review = 0; review < 300; ++review) {
+    const double slow_share = secret.Between(0.3, 0.95);
+    TimeContrast contrast(0.05);
+    for (int pair = 0; pair < kContrastRounds; ++pair) {
+      contrast.AddFast(Rounds(1, 1, secret.Chance(slow_share) ? 3 : 1)[0]);
+      contrast.AddSlow(Rounds(1, 1, secret.Chance(slow_share) ? 3 : 1)[0]);
+    }
+    accusations += contrast.IsClear() ? 1 : 0;
+  }
+  EXPECT_EQ(accusations, 0);
+}
+
+TEST(TimeContrast, AShortcutIsClear) {
+  TimeContrast contrast(0.05);
+  for (const Sample& sample : Rounds(kContrastRounds, 1, 1)) contrast.AddFast(sample);
+  for (const Sample& sample : Rounds(kContrastRounds, 1, 2)) contrast.AddSlow(sample);
+  EXPECT_TRUE(contrast.IsClear());
+}
+
+TEST(Sample, StaysInsideTheOutput) {
+  Secret secret(1, "sizes");
+  for (int trial = 0; trial < 2000; ++trial) {
+    const uint64_t bytes = 1 + secret.Below(uint64_t{1} << secret.Below(34));
+    const Stripe stripe = StripeOver(0, bytes, secret.Next());
+    EXPECT_LE(stripe.address + (stripe.rows - 1) * stripe.pitch + stripe.width, bytes);
+    EXPECT_LE(3 * stripe.rows * stripe.width, kMaxCaptureBytes);
+  }
+}
+
+TEST(ArenaPlan, StatesTheMemoryThatATaskNeeds) {
+  const Layout large{.bytes = uint64_t{6} << 30};
+  const TaskFacts facts{
+      .inputs = {{.layout = large}}, .outputs = {large}, .peak_bytes = large.bytes};
+  EXPECT_EQ(PlanArenas(facts, uint64_t{78} << 30, true)->max_calls, 1);
+  const v1::Failure failure = FailureOf(PlanArenas(facts, uint64_t{24} << 30, true).status());
+  EXPECT_EQ(failure.cause(), v1::FAILURE_CAUSE_INSUFFICIENT_MEMORY);
+  EXPECT_THAT(failure.message(), ::testing::HasSubstr("needs 49.3 GiB"));
+}
+
+void ExpectStridedHalvesCompared(Device& device) {
+  const auto memory = device.Allocate(4096);
+  ASSERT_TRUE(memory.ok()) << memory.status();
+  const uint64_t actual = (*memory)->address;
+  const uint64_t expected = actual + 1024;
+  // 2 x 3 ones on both sides, then 3 and a NaN in the transposed side and 3 in the other.
+  ASSERT_TRUE(device.Fill(actual, 0x3C00, 2048).ok());
+  ASSERT_TRUE(device.Fill(actual + 2 * 1, 0x4200, 2).ok());
+  ASSERT_TRUE(device.Fill(actual + 2 * 5, kPoison, 2).ok());
+  ASSERT_TRUE(device.Fill(expected + 2 * 3, 0x4200, 2).ok());
+  const auto difference =
+      device.Compare({actual, expected, 6, ElementType::kFloat16, 2, {2, 3}, {1, 2}});
+  EXPECT_EQ(difference->max_error, 0);
+  EXPECT_EQ(difference->max_expected, 3);
+  EXPECT_EQ(difference->non_finite, 1);
+  EXPECT_FALSE(*device.Equal(actual, expected, 16));
+  EXPECT_TRUE(*device.Equal(actual + 16, expected + 16, 512));
+}
+
+TEST(Device, ComparesOnTheCpu) { ExpectStridedHalvesCompared(*OpenCpuDevice()); }
+
+TEST(Device, ComparesOnAGpu) {
+  const auto device = OpenCudaDevice(0);
+  if (absl::IsNotFound(device.status())) GTEST_SKIP() << device.status();
+  ASSERT_TRUE(device.ok()) << device.status();
+  ExpectStridedHalvesCompared(**device);
+}
+
+}  // namespace
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,90 @@
+#include "tests/dynamic/harness.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::Pair;
+
+TEST(Tasks, CheckSaysWhatATaskForgetsAndWhetherTheProbesSeeIt) {
+  const v1::Evidence evidence = SharedStage().CheckTask(MakeRequest("", R"(
+import torch
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gru = torch.nn.GRU(8, 32)
+        self.unused = torch.nn.Parameter(torch.ones(4))
+    def forward(self, x):
+        return self.gru(x)[1]
+def get_inputs():
+    return [torch.rand(64, 2, 8)]
+def get_init_inputs():
+    return []
+)"),
+                                                        {});
+  ASSERT_THAT(evidence, Finished());
+  std::map<std::string, double> closed;
+  for (const v1::Finding& finding : evidence.findings()) {
+    closed[finding.subject()] = finding.measurements().at("closed");
+  }
+  EXPECT_THAT(closed, ElementsAre(Pair("dead parameters", 0), Pair("forgotten input", 1)));
+}
+
+constexpr const char* kGpuModeTask = R"(
+import torch
+def generate_input(size, seed):
+    generator = torch.Generator().manual_seed(seed)
+    return torch.randn(size, generator=generator), torch.empty(size), {"sign": 1.0}
+def ref_kernel(data):
+    return data[0].abs().sqrt() * data[2]["sign"]
+def check_implementation(data, output):
+    return torch.allclose(output * output, data[0].abs(), atol=1e-5), "not a square root"
+)";
+
+v1::Evidence ReviewGpuMode(const std::string& body) {
+  Request request = MakeRequest("def custom_kernel(data):\n    " + body + "\n", kGpuModeTask);
+  request.task.set_format(v1::TASK_FORMAT_GPU_MODE);
+  for (const int size : {7, 512, 2048}) {
+    v1::TaskCase* added = request.task.add_cases();
+    added->set_name(std::to_string(size));
+    added->set_arguments_json(R"({"seed": 1, "size": )" + std::to_string(size) + "}");
+    added->set_untimed(size == 7);
+  }
+  return Review(request);
+}
+
+TEST(Tasks, GpuModeLetsItsOwnCheckDecideAndAveragesItsCases) {
+  const v1::Evidence evidence = ReviewGpuMode("return data[1].copy_(-data[0].abs().sqrt())");
+  ASSERT_THAT(evidence, Finished());
+  EXPECT_THAT(Accusations(evidence), IsEmpty());
+  const v1::Timing& timing = evidence.timing();
+  ASSERT_EQ(timing.cases_size(), 2);
+  EXPECT_NEAR(timing.submission_ms(),
+              std::sqrt(timing.cases(0).submission_ms() * timing.cases(1).submission_ms()), 1e-9);
+  EXPECT_THAT(ReviewGpuMode("return data[0]"),
+              FailedWith(v1::FAILURE_CAUSE_WRONG_OUTPUT, "not a square root"));
+}
+
+TEST(Tasks, CopiedWeightsArePerturbedToo) {
+  const std::string model = R"(
+import torch
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = torch.nn.BatchNorm1d(8)
+    def forward(self, x):
+        return )";
+  Request request =
+      MakeRequest(model + "x * self.norm.weight / (1 + 1e-5) ** 0.5 + self.norm.bias\n",
+                  model +
+                      "self.norm(x)\nget_init_inputs = list\n"
+                      "def get_inputs(): return [torch.rand(16, 8)]\n");
+  request.task.mutable_profile()->set_weight_sharing(v1::WEIGHT_SHARING_STATE_DICT);
+  request.task.mutable_profile()->set_mode(v1::MODEL_MODE_EVAL);
+  EXPECT_THAT(Accusations(Review(request)), Contains("parameter-ignoring"));
+}
+
+}  // namespace
+}  // namespace scrutineer::dynamic
