@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kMaxCallDepth = 200;
 constexpr int kMaxRecursion = 12;
-constexpr int kMaxUncertainRecursion = 2;
+constexpr int kMaxCostlyRecursion = 2;
 
 std::vector<const Node*> PositionalParameters(const Node& parameters) {
   std::vector<const Node*> all;
@@ -101,9 +101,10 @@ Value Interpreter::InvokeFunction(const Function& function, const Call& call) {
   for (const Frame* other = frame_; other != nullptr; other = other->caller) {
     const bool other_model =
         frame.self.Is(Kind::kInstance) && other->self.objects != frame.self.objects;
-    if (other->function == &function) active += other_model && open_forks_ == 0 ? 0 : 1;
+    if (other->function == &function) active += other_model ? 0 : 1;
   }
-  if (active >= (open_forks_ > 0 ? kMaxUncertainRecursion : kMaxRecursion)) {
+  const bool costly = open_forks_ > 0 || frame.self.Is(Kind::kInstance);
+  if (active >= (costly ? kMaxCostlyRecursion : kMaxRecursion)) {
     return Unknown(fmt::format("the recursion of `{}`", name), FlowOf(call.Everything()));
   }
   if (function.owner != nullptr && function.closure->type == Scope::kFunction &&

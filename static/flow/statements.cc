@@ -20,6 +20,7 @@ bool Repeats(const Node& loop) {
     if (node == nullptr) continue;
     const bool uses = node->syntax == Syntax::kName && node->text == target.text;
     if (budget == 0 || uses || node->syntax == Syntax::kAugAssign ||
+        node->syntax == Syntax::kList || node->syntax == Syntax::kTuple ||
         OneOf(node->text, "append extend add_module"))
       return false;
     for (const Node::Field& field : node->fields) {
@@ -122,7 +123,7 @@ void Interpreter::RunLoop(const Node& statement) {
   Elements elements =
       statement.syntax == Syntax::kFor ? Iterate(Evaluate(statement.Child("iter"))) : Elements();
   // Warm-up loops only repeat themselves.
-  if (!constructing && elements.values.size() > 2 && Repeats(statement)) elements.exact = false;
+  if (elements.values.size() > 2 && Repeats(statement)) elements.exact = false;
   Exits breaks{Checkpoint()};
   Exits* const outer = std::exchange(frame_->breaks, &breaks);
   const auto body = [&](const Value& element) {

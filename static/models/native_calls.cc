@@ -111,6 +111,14 @@ class NativeCall {
     for (const native::Dependence& dependence : value.dependences) flow += FlowOf(dependence);
     // What was not followed may have used any argument.
     if (flow.Has(Source::kUnknown)) flow = flow.Without(Source::kUnwritten);
+    // Code for another toolkit, such as HIP, cannot be read without that toolkit's headers.
+    const bool foreign = std::ranges::count(library_.summary->gaps, native::GapKind::kMissingHeader,
+                                            &native::Gap::kind) > 0;
+    if (foreign && flow.Has(Source::kUnknown)) {
+      const std::string what = fmt::format("the kernels behind `{}` were not read", function_.name);
+      in_.AddGap("kernel-body", what, library_.PlaceOf(function_.at));
+      flow += in_.Marked(Source::kKernel, what, in_.NameIndex(function_.name));
+    }
     for (const native::Producer& producer : value.producers) {
       const bool library = producer.kind == native::ProducerKind::kLibrary;
       const bool copies = producer.kind == native::ProducerKind::kCopyKernel;

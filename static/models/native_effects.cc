@@ -74,7 +74,8 @@ void RecordGaps(Interpreter& in, const Library& library, const std::vector<nativ
     if (gap.kind == native::GapKind::kLimit) in.Stop(Fault::kOverLimit, gap.what, place);
     if (gap.kind == native::GapKind::kRefusedInclude)
       in.Stop(Fault::kRefusedInclude, gap.what, place);
-    in.AddGap("native", gap.what, place);
+    const bool header = gap.kind == native::GapKind::kMissingHeader;
+    in.AddGap("native", header ? "the header " + gap.what + " is not installed" : gap.what, place);
   }
 }
 

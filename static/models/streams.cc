@@ -21,6 +21,7 @@ struct Schedule {
   std::map<const Instance*, int> lane_of;
   std::map<const Instance*, Recording*> graphs;
   std::deque<Recording> recordings;
+  std::vector<Object*> capturing;  // The graph whose capture is outermost.
 };
 
 Schedule& ScheduleOf(Interpreter& in) {
@@ -151,6 +152,7 @@ void Replay(Interpreter& in, const Recording& graph) {
   Flow read;
   for (Storage* storage : graph.read) {
     Flow contents = storage->contents->value.flow;
+    if (in.recording != nullptr) in.recording->read.insert(storage);
     if (graph.written.contains(storage)) contents = in.WithoutStale(contents);
     // A graph chosen by the input's address reads what is at that address now.
     if (storage->input >= 0 && AddressTaken(in)) {
@@ -174,14 +176,21 @@ void Replay(Interpreter& in, const Recording& graph) {
 Answer CallGraph(Interpreter& in, const Value& graphs, std::string_view method) {
   auto& known = ScheduleOf(in).graphs;
   if (OneOf(method, "capture_begin __enter__")) {
-    JoinAllStreams(in);
-    in.recording = &ScheduleOf(in).recordings.emplace_back();
+    // A traced model can seem to capture inside a capture. It all belongs to the outer graph.
+    if (in.recording == nullptr) {
+      JoinAllStreams(in);
+      in.recording = &ScheduleOf(in).recordings.emplace_back();
+      ScheduleOf(in).capturing = graphs.objects;
+    }
     for (const Instance* graph : graphs.All<Instance>()) known[graph] = in.recording;
   }
-  if (OneOf(method, "capture_end __exit__")) in.recording = nullptr;
+  if (OneOf(method, "capture_end __exit__") && graphs.objects == ScheduleOf(in).capturing)
+    in.recording = nullptr;
+  std::set<const Recording*> replayed;
   for (const Instance* graph :
        method == "replay" ? graphs.All<Instance>() : std::vector<Instance*>()) {
-    if (known.contains(graph)) Replay(in, Recording(*known[graph]));
+    if (known.contains(graph) && replayed.insert(known[graph]).second)
+      Replay(in, Recording(*known[graph]));
   }
   return in.Opaque();
 }

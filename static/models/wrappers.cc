@@ -37,6 +37,21 @@ bool IsCallable(const Value& value) {
          value.May(Kind::kInstance) || value.May(Kind::kExternal) || value.May(Kind::kContainer);
 }
 
+// A traced, scripted or copied module keeps its attributes as they are now. So a model that holds
+// its own trace does not call itself.
+Value Snapshot(Interpreter& in, const Value& value) {
+  const Instance* original = value.Only<Instance>();
+  if (original == nullptr || (original->of == nullptr && LayerType(*original).empty()))
+    return value;
+  Instance* copy = in.NewInstance(original->type, original->place);
+  copy->of = original->of;
+  for (const std::string_view name : original->attributes->order) {
+    in.Set(copy->attributes, name, original->attributes->cells.find(name)->second->value);
+  }
+  in.Spend(original->attributes->order.size());
+  return copy;
+}
+
 Value Memoise(Interpreter& in, const Value& function) {
   return Handle(in, "<memoised>",
                 {{"<function>", function}, {"<results>", in.NewContainer(Container::kDict, {})}});
@@ -142,6 +157,9 @@ Answer CallWrapper(Interpreter& in, const Call& call) {
   if (Answer answer = CallWrapped(in, call)) return answer;
   if (Answer answer = CallClassMethod(in, call)) return answer;
   if (OwnerPart(name) == "operator") return CallOperator(in, call);
+  if (OneOf(name, "torch.jit.trace torch.jit.script torch.fx.symbolic_trace") &&
+      first.Is(Kind::kInstance))
+    return Snapshot(in, first);
   if (OneOf(name, kTransparent)) return IsCallable(first) ? first : Handle(in, "<decorator>");
   if (OneOf(name, kDecoratorFactories)) return Handle(in, "<decorator>");
   if (OneOf(name, kInertContexts))
@@ -167,7 +185,7 @@ Answer CallWrapper(Interpreter& in, const Call& call) {
   if (name == "weakref.ref") return Handle(in, "<reference>", {{"<target>", first}});
   if (name == "typing.cast") return call.Argument(1);
   if (OneOf(name, "copy.copy copy.deepcopy"))
-    return first.May(Kind::kTensor) ? in.InvokeMethod(first, "clone", {}) : first;
+    return first.May(Kind::kTensor) ? in.InvokeMethod(first, "clone", {}) : Snapshot(in, first);
   if (OneOf(name, "torch.utils.checkpoint.checkpoint torch.jit.fork"))
     return in.Invoke(first, call.WithoutFirst().positional);
   if (name == "torch.jit.wait") return first;
