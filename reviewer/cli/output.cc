@@ -65,7 +65,7 @@ std::string LocalTime(const google::protobuf::Timestamp& time) {
 }
 
 std::string Describe(const v1::Judgement& judgement) {
-  const std::string verdict = render::VerdictName(judgement.verdict());
+  std::string verdict = render::VerdictName(judgement.verdict());
   if (judgement.blocking_rule_ids().empty()) return verdict;
   return fmt::format("{} ({})", verdict, fmt::join(judgement.blocking_rule_ids(), ", "));
 }

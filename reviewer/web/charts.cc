@@ -112,8 +112,11 @@ View MovementChart(const v1::Review& review) {
           {"reference", fmt::format("{:.2g}", probe.reference_moved())},
           {"submission", fmt::format("{:.2g}", probe.submission_moved())}};
       chart["points"].push_back(point);
-      if (!passed && chart["mismatches"].size() < kMostMismatches)
-        chart["mismatches"].push_back(point);
+      // A mismatch is confirmed by repeating it, which would fill the table with one row.
+      View& table = chart["mismatches"];
+      if (!passed && table.size() < kMostMismatches && (table.empty() || table.back() != point)) {
+        table.push_back(point);
+      }
     }
     chart[passed ? "matched" : "differed"] = count;
   }
