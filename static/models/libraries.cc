@@ -81,6 +81,10 @@ Value LibraryAttribute(Interpreter& in, const External& owner, const std::string
 }
 
 void ChangeSetting(Interpreter& in, const std::string& name, const Value& value) {
+  // What the task itself runs under, even for a while, the submission may choose too.
+  if (in.workspace.InTask(in.here)) {
+    in.Record({.kind = EventKind::kSetting, .subject = name, .arguments = {in.Describe(value)}});
+  }
   in.Set(ChangesOf(in).settings, name, Handle(in, "<setting>", {{"<value>", value}}));
 }
 
