@@ -23,7 +23,8 @@ mustache::data ToData(const View& view) {
     return list;
   }
   if (view.is_number()) return {view.dump()};
-  if (view.is_string() && view != "") return {view.get<std::string>()};
+  const auto* text = view.get_ptr<const std::string*>();
+  if (text != nullptr && !text->empty()) return {*text};
   return {view == true};
 }
 
