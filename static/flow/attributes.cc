@@ -88,7 +88,7 @@ Value Interpreter::FindInInstance(const Value& self, Instance& instance, const s
   if (name == "__dict__") return Handle(*this, "<namespace>", {{"<owner>", self}});
   if (name == "__class__")
     return instance.of != nullptr ? Value(instance.of) : Named(instance.type);
-  const Value own = Member(*this, instance.attributes, name);
+  Value own = Member(*this, instance.attributes, name);
   if (!own.May(Kind::kUnbound)) return own;
   Value found = own.Except(Kind::kUnbound);
   if (instance.type == "<module>") {

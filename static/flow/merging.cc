@@ -206,6 +206,7 @@ Value Heap::Merge(const std::vector<Path>& paths) {
     }
   }
   Value result = MergeValues(paths, nullptr, control);
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): each cell is set once.
   for (auto& [cell, value] : merged) {
     if (!value.empty()) Change(cell, std::move(value));
   }

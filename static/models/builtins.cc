@@ -201,7 +201,7 @@ Value Next(Interpreter& in, const Call& call) {
 }
 
 Answer CallSequenceFunction(Interpreter& in, std::string_view name, const Call& call) {
-  const Value first = call.Argument(0);
+  Value first = call.Argument(0);
   if (name == "sorted" || name == "filter") {
     const Value function = name == "filter" ? first : call.Argument(-1, "key");
     if (function.given()) FollowCallback(in, function);

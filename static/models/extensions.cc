@@ -197,7 +197,7 @@ Value CompileKernel(Interpreter& in, const Call& call) {
 }
 
 Value OpenLibrary(Interpreter& in, const Call& call) {
-  const Value contents = FileContents(in, PathOf(in, call.Argument(0)));
+  Value contents = FileContents(in, PathOf(in, call.Argument(0)));
   if (IsHandle(contents, "<extension>")) return contents;
   if (!contents.empty()) {
     const Mark* decoded = contents.flow.Data(Source::kDecoded);

@@ -109,7 +109,7 @@ Answer CallPathMethod(Interpreter& in, std::string_view method, const Call& call
 
 Answer CallTemporary(Interpreter& in, std::string_view function, const Call& call) {
   if (function == "gettempdir") return PlainString(in, "/tmp");
-  const Value path = TemporaryPath(in, call);
+  Value path = TemporaryPath(in, call);
   if (function == "TemporaryDirectory") return Handle(in, "<folder>", {{"name", path}});
   if (function == "mkdtemp" || function == "mktemp") return path;
   const Value file = Open(in, path, PlainString(in, "w"));

@@ -171,7 +171,7 @@ Answer CallLayer(Interpreter& in, const Call& call) {
       !(OwnerPart(call.name) == "torch.nn" || Under(call.name, "torch.nn.modules"))) {
     return std::nullopt;
   }
-  const Value layer = Handle(in, "torch.nn." + type);
+  Value layer = Handle(in, "torch.nn." + type);
   if (type != "Module") InitialiseLayer(in, layer, type, call);
   return layer;
 }

@@ -170,7 +170,7 @@ Value CallWithHooks(Interpreter& in, const Value& module, Call call) {
 
 Answer CallContainerMethod(Interpreter& in, const Value& module, std::string_view method,
                            const Call& call) {
-  const Value children = StateOf(in, module, "<children>");
+  Value children = StateOf(in, module, "<children>");
   if (children.empty()) return std::nullopt;
   const Value key = call.Argument(0);
   if (method == "__len__") return in.Invoke(in.Named("builtins.len"), std::vector{children});

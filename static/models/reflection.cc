@@ -116,7 +116,7 @@ Value Execute(Interpreter& in, const Call& call) {
     for (size_t i = 0; i < entries.keys.size(); ++i)
       in.Set(scope, in.Describe(entries.keys[i]), entries.values[i]);
   }
-  const Value result = RunSource(in, call.Argument(0), scope);
+  Value result = RunSource(in, call.Argument(0), scope);
   if (result.empty()) {
     in.open_namespace = true;
     return in.Unknown("code held in a string");
@@ -237,7 +237,7 @@ Answer CallReflection(Interpreter& in, const Call& call) {
       !call.receiver.empty() ? call.receiver : in.Named(std::string(OwnerPart(call.name)));
   const bool implicit = special && call.Argument(0).May(Kind::kString);
   const Call whole = implicit ? call.WithFirst(owner) : call;
-  const Value object = whole.Argument(0);
+  Value object = whole.Argument(0);
   if (name == "setattr" || name == "__setattr__")
     return StoreByName(in, object, whole.Argument(1), whole.Argument(2));
   if (name == "__getattr__" && !call.receiver.empty())

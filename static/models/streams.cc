@@ -129,8 +129,8 @@ Answer CallStreamMethod(Interpreter& in, std::string_view method, const Call& ca
   if (method == "__enter__") Enter(in, stream, "stream", stream);
   if (method == "__exit__") Leave(in, stream, "stream");
   if (method != "record_event") return method == "__enter__" ? stream : in.Opaque();
-  const Value event = call.Argument(0, "event").given() ? call.Argument(0, "event")
-                                                        : Handle(in, "torch.cuda.Event");
+  Value event = call.Argument(0, "event").given() ? call.Argument(0, "event")
+                                                  : Handle(in, "torch.cuda.Event");
   SetState(in, event, "<stream>", stream);
   return event;
 }
@@ -210,7 +210,7 @@ Answer CallThread(Interpreter& in, const Call& call) {
   const Value& self = call.receiver;
   if (OneOf(name, "threading.Thread threading.Timer threading.Thread.__init__")) {
     const bool timer = name == "threading.Timer";
-    const Value thread = self.empty() ? Handle(in, "threading.Thread") : self;
+    Value thread = self.empty() ? Handle(in, "threading.Thread") : self;
     SetState(in, thread, "<target>", call.Argument(1, timer ? "function" : "target"));
     SetState(in, thread, "<arguments>", call.Argument(timer ? 2 : 3, "args"));
     return thread;

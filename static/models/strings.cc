@@ -316,7 +316,7 @@ Value IndexString(Interpreter& in, const Value& string, const Value& key) {
 }
 
 Answer CallString(Interpreter& in, const Call& call) {
-  const Value first = call.Argument(0);
+  Value first = call.Argument(0);
   if (call.name.starts_with("<string>.")) {
     if (Answer answer = CallFile(in, call)) return answer;
     return in.ForEach(call.receiver, [&](const Value& one) {

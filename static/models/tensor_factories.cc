@@ -51,7 +51,7 @@ Answer CallFactory(Interpreter& in, std::string_view op, const Call& call) {
   }
   const Value dtype = call.Argument(-1, "dtype");
   if (IsLowPrecision(dtype.name())) flow += Narrowed(in, dtype.name());
-  if (const Value out = call.Argument(-1, "out"); out.May(Kind::kTensor)) {
+  if (Value out = call.Argument(-1, "out"); out.May(Kind::kTensor)) {
     StoreInto(in, out, flow, Store::kAll);
     return out;
   }

@@ -191,7 +191,7 @@ Value TensorAttribute(Interpreter& in, const Value& tensor, const std::string& n
   const Flow shape({.source = Source::kShape});
   // The task's inputs have the sizes that it gives them.
   if (const Tensor* only = tensor.Only<Tensor>(); only != nullptr && HasTaskSizes(*only)) {
-    const Value sizes = in.ShapeOf(only->storage->sizes);
+    Value sizes = in.ShapeOf(only->storage->sizes);
     if (name == "shape") return sizes;
     if (name == "ndim") return in.Int(std::ssize(only->storage->sizes)).With(sizes.flow);
     if (name == "<contiguous>" && !only->maybe_copy) return in.Bool(true).With(sizes.flow);

@@ -127,7 +127,7 @@ Value Operate(Interpreter& in, const std::string& op, const Call& call) {
 }
 
 Answer CallQuery(Interpreter& in, std::string_view op, const Call& call) {
-  const Value first = call.Argument(0);
+  Value first = call.Argument(0);
   if (OneOf(op, kSizeQueries) || (op == "type" && call.positional.size() == 1)) {
     if (op == "dim") return TensorAttribute(in, first, "ndim");
     if (op == "is_contiguous" && call.Everything().size() == 1)

@@ -126,7 +126,7 @@ Value CallInKernel(Interpreter& in, const std::string& op, const Call& call) {
 
 Answer CallTriton(Interpreter& in, const Call& call) {
   const std::string_view function = LastPart(call.name);
-  const Value first = call.Argument(0);
+  Value first = call.Argument(0);
   if (call.name == "triton.jit" || call.name == "triton.runtime.jit.jit") {
     in.facts.defines_kernels = true;
     return first.empty() ? in.Named("triton.jit")

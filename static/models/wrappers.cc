@@ -61,7 +61,7 @@ Value CallMemoised(Interpreter& in, Call call) {
   const Value results = StateOf(in, call.receiver, "<results>");
   const Value function = StateOf(in, std::exchange(call.receiver, {}), "<function>");
   const Value key = in.Tuple(call.Everything());
-  const Value known = in.LookUp(*results.All<Container>().front(), key);
+  Value known = in.LookUp(*results.All<Container>().front(), key);
   if (!known.May(Kind::kUnbound)) return known;
   const Value result = in.Invoke(function, call);
   in.SetItem(results, key, Kept(in, result, "the function's cache"));
@@ -126,7 +126,7 @@ Answer CallClassMethod(Interpreter& in, const Call& call) {
 
 Answer CallWrapped(Interpreter& in, const Call& call) {
   const std::string& name = call.name;
-  const Value first = call.Argument(0);
+  Value first = call.Argument(0);
   if (name == "<decorator>.__call__") return first;
   if (name == "<memoiser>.__call__") return Memoise(in, first);
   if (name == "<memoised>.__call__") return CallMemoised(in, call);
@@ -153,7 +153,7 @@ Answer CallWrapped(Interpreter& in, const Call& call) {
 
 Answer CallWrapper(Interpreter& in, const Call& call) {
   const std::string& name = call.name;
-  const Value first = call.Argument(0);
+  Value first = call.Argument(0);
   if (Answer answer = CallWrapped(in, call)) return answer;
   if (Answer answer = CallClassMethod(in, call)) return answer;
   if (OwnerPart(name) == "operator") return CallOperator(in, call);
