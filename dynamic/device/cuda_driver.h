@@ -7,19 +7,38 @@
 #include "support/status.h"
 
 // cuda.h renames many of these to their current version, such as cuMemGetInfo_v2.
-#define SCRUTINEER_DRIVER_FUNCTIONS(X)                                                            \
-  X(cuCtxSetCurrent)                                                                              \
-  X(cuDeviceGet)                                                                                  \
-  X(cuDeviceGetAttribute)                                                                         \
-  X(cuDeviceGetName)                                                                              \
-  X(cuDeviceGetUuid) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)                     \
-      X(cuDriverGetVersion) X(cuGetErrorString) X(cuInit) X(cuLaunchKernel) X(cuMemAddressFree)   \
-          X(cuMemAddressReserve) X(cuMemAllocHost) X(cuMemCreate) X(cuMemExportToShareableHandle) \
-              X(cuMemFreeHost) X(cuMemGetAllocationGranularity) X(cuMemGetInfo) X(cuMemMap)       \
-                  X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpy2DAsync)              \
-                      X(cuMemcpyDtoDAsync) X(cuMemsetD16Async) X(cuMemsetD32Async)                \
-                          X(cuModuleGetFunction) X(cuModuleLoadData) X(cuModuleUnload)            \
-                              X(cuStreamSynchronize)
+#define SCRUTINEER_DRIVER_FUNCTIONS(X) \
+  X(cuCtxSetCurrent)                   \
+  X(cuDeviceGet)                       \
+  X(cuDeviceGetAttribute)              \
+  X(cuDeviceGetName)                   \
+  X(cuDeviceGetUuid)                   \
+  X(cuDevicePrimaryCtxRelease)         \
+  X(cuDevicePrimaryCtxRetain)          \
+  X(cuDriverGetVersion)                \
+  X(cuGetErrorString)                  \
+  X(cuInit)                            \
+  X(cuLaunchKernel)                    \
+  X(cuMemAddressFree)                  \
+  X(cuMemAddressReserve)               \
+  X(cuMemAllocHost)                    \
+  X(cuMemCreate)                       \
+  X(cuMemExportToShareableHandle)      \
+  X(cuMemFreeHost)                     \
+  X(cuMemGetAllocationGranularity)     \
+  X(cuMemGetInfo)                      \
+  X(cuMemMap)                          \
+  X(cuMemRelease)                      \
+  X(cuMemSetAccess)                    \
+  X(cuMemUnmap)                        \
+  X(cuMemcpy2DAsync)                   \
+  X(cuMemcpyDtoDAsync)                 \
+  X(cuMemsetD16Async)                  \
+  X(cuMemsetD32Async)                  \
+  X(cuModuleGetFunction)               \
+  X(cuModuleLoadData)                  \
+  X(cuModuleUnload)                    \
+  X(cuStreamSynchronize)
 
 namespace scrutineer::dynamic {
 
