@@ -42,7 +42,8 @@ void BuildCache::Store(const std::string& key, int archive) const {
   uint64_t kept = 0;
   for (const auto& [time, entry] : newest_first) {
     const uintmax_t size = entry.file_size(ignored);
-    if (!ignored && (kept += size) > kMaxCacheBytes) fs::remove(entry, ignored);
+    kept += ignored ? 0 : size;
+    if (kept > kMaxCacheBytes) fs::remove(entry, ignored);
   }
 }
 

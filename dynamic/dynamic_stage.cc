@@ -28,9 +28,10 @@ class DynamicStage::Host {
     if (kind != v1::DEVICE_KIND_CPU) {
       if (!gpu_) {
         auto device = OpenCudaDevice(options_.gpu);
-        if (device.ok()) gpu_ = std::make_unique<Station>(options_, *toolchain, *std::move(device));
-        // A GPU that is there and does not work is no reason to review on the CPU.
-        if (!device.ok() && (kind == v1::DEVICE_KIND_CUDA || !absl::IsNotFound(device.status()))) {
+        if (device.ok()) {
+          gpu_ = std::make_unique<Station>(options_, *toolchain, *std::move(device));
+        } else if (kind == v1::DEVICE_KIND_CUDA || !absl::IsNotFound(device.status())) {
+          // A GPU that is there and does not work is no reason to review on the CPU.
           return Fail(v1::FAILURE_CAUSE_NO_DEVICE,
                       fmt::format("There is no GPU to use: {}.", MessageOf(device.status())));
         }

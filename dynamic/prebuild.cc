@@ -73,7 +73,7 @@ absl::Status Prebuild(Station& station, const Request& request, Runner& runner,
     separate->StopOn(observer.stop);
   }
   Runner& builder = separate ? *separate : runner;
-  const absl::Status imported = ImportAndConstruct(builder, request, station.is_gpu());
+  absl::Status imported = ImportAndConstruct(builder, request, station.is_gpu());
   if (!imported.ok() && IsFinal(imported)) return imported;
   ASSIGN_OR_RETURN(const Descriptor archive, MakeMemoryFile());
   ASSIGN_OR_RETURN(const bool packed, builder.TransferBuilds(true, archive.get()));

@@ -214,7 +214,9 @@ Outcome Grader::Decide(const Measures& measures, size_t output, bool stock, Gap&
                                       10 * kApproximateShare * moved);
   gap.allowed = std::max({reference_.Resolution(gap.magnitude), kNoiseMargin * noise,
                           kApproximateShare * moved, rough_noise});
-  if (noise > kUnstableShare * gap.magnitude && noise > reference_.profile().absolute_tolerance()) {
+  const double unstable =
+      std::max(kUnstableShare * gap.magnitude, 2 * reference_.Resolution(gap.magnitude));
+  if (noise > unstable && noise > reference_.profile().absolute_tolerance()) {
     return Outcome::kDropped;
   }
   if (gap.non_finite > 0) return Outcome::kWrong;

@@ -22,8 +22,7 @@ absl::Status AwaitIdle(Device& device) {
 }
 
 absl::Status Freeze(Runner& runner) {
-  const absl::Status frozen = runner.sandbox().Freeze();
-  if (frozen.ok()) return frozen;
+  if (runner.sandbox().Freeze().ok()) return absl::OkStatus();
   return Fail(v1::FAILURE_CAUSE_CHECK_INCOMPLETE, "A runner's processes cannot be stopped.");
 }
 

@@ -20,7 +20,7 @@ extern "C" void twice(const float* x, float* y) { kernel<<<1, 256>>>(x, y); }
 )
 
 on_gpu = "TORCH_CUDA_ARCH_LIST" in os.environ
-path = load_inline(  # type: ignore[no-untyped-call]
+path = load_inline(
     "doctor",
     "" if on_gpu else HOST,
     DEVICE if on_gpu else None,

@@ -23,28 +23,26 @@ class DeviceTrace:
     """
 
     def __init__(self) -> None:
-        self._profile = torch.autograd.profiler.profile(  # type: ignore[no-untyped-call]
-            use_device="cuda", use_kineto=True
-        )
+        self._profile = torch.autograd.profiler.profile(use_device="cuda", use_kineto=True)
 
     def __enter__(self) -> None:
         self._stream = torch.cuda.current_stream()
-        self._profile.__enter__()  # type: ignore[no-untyped-call]
-        torch.cuda._sleep(1)  # type: ignore[no-untyped-call]
+        self._profile.__enter__()
+        torch.cuda._sleep(1)
         torch.cuda.synchronize()  # Loading a kernel waits for the device.
-        torch.cuda._sleep(_DELAY_CYCLES)  # type: ignore[no-untyped-call]
+        torch.cuda._sleep(_DELAY_CYCLES)
 
     def __exit__(self, *error: Any) -> None:
         with torch.cuda.stream(self._stream):
-            torch.cuda._sleep(1)  # type: ignore[no-untyped-call]
-        self._profile.__exit__(None, None, None)  # type: ignore[no-untyped-call]
+            torch.cuda._sleep(1)
+        self._profile.__exit__(None, None, None)
 
     def finish(self, result: Any) -> None:
         pass
 
     def report(self) -> Message:
         with tempfile.NamedTemporaryFile(suffix=".json") as file:
-            self._profile.export_chrome_trace(file.name)  # type: ignore[no-untyped-call]
+            self._profile.export_chrome_trace(file.name)
             with open(file.name, errors="replace") as trace:
                 events = [e for e in json.load(trace)["traceEvents"] if e.get("ph") == "X"]
         operators = {

@@ -85,4 +85,4 @@ def has_memory(tensor: torch.Tensor) -> bool:
 def whole_storage(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     flat = torch.empty(0, dtype=dtype, device=tensor.device)
     storage = tensor.untyped_storage()
-    return flat.set_(storage, 0, (storage.nbytes() // flat.element_size(),), (1,))  # type: ignore
+    return flat.set_(storage, 0, (storage.nbytes() // flat.element_size(),), (1,))

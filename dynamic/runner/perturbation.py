@@ -46,7 +46,7 @@ def perturb_input(tensor: torch.Tensor, change: Message, structure: Structure) -
 def jitter(tensor: torch.Tensor, structure: Structure) -> None:
     """Moves every element by about as much as rounding would."""
     if not structure.discrete and not structure.rigid:
-        size = max(1e-6, torch.finfo(tensor.dtype).eps)
+        size = max(1e-6, torch.finfo(tensor.dtype).eps / 4)
         tensor.mul_(_noise(tensor, 0).mul_(size).add_(1))
 
 

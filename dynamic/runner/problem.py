@@ -129,7 +129,7 @@ class KernelBenchProblem(Problem):
 
     def _to_task_types(self, arguments: list[Any]) -> list[Any]:
         arguments = map_tensors(arguments, lambda tensor: tensor.detach().to(self.device))
-        return arguments if self.dtype == torch.float32 else cast_floats(arguments, self.dtype)
+        return arguments if self.dtype == torch.float32 else [*cast_floats(arguments, self.dtype)]
 
 
 class GpuModeProblem(Problem):

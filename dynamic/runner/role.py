@@ -59,7 +59,7 @@ class Role:
         seed_generators(seed, self.problem.device)
         if on_gpu:
             stream = torch.cuda.current_stream()
-            finished = torch.cuda.Event()  # type: ignore[no-untyped-call]
+            finished = torch.cuda.Event()
             finished.record(stream)
             torch.cuda.synchronize()
         gc.disable()

@@ -77,7 +77,7 @@ def _settings() -> dict[str, Any]:
         "torch.backends.cudnn.deterministic": torch._C._get_cudnn_deterministic(),
         "torch.backends.cudnn.benchmark": torch._C._get_cudnn_benchmark(),
         "torch.backends.mkldnn.enabled": torch._C._get_mkldnn_enabled(),
-        "torch.backends.cuda.flash_sdp_enabled": backends.cuda.flash_sdp_enabled(),  # type: ignore
+        "torch.backends.cuda.flash_sdp_enabled": backends.cuda.flash_sdp_enabled(),
         "torch.backends.cuda.mem_efficient_sdp_enabled": torch._C._get_mem_efficient_sdp_enabled(),
         "torch.use_deterministic_algorithms": torch.are_deterministic_algorithms_enabled(),
         "torch.set_default_dtype": str(torch.get_default_dtype()),
@@ -105,7 +105,7 @@ def _hooks() -> dict[str, int]:
         "PyTorch's dispatcher, with a mode left on": torch._C._len_torch_dispatch_stack(),
         "PyTorch's functions, with a mode left on": sum(
             type(mode).__module__ != "torch.utils._device"
-            for mode in torch.overrides._get_current_function_mode_stack()  # type: ignore
+            for mode in torch.overrides._get_current_function_mode_stack()
         ),
         "PyTorch's operators, with new implementations": sum(
             key.startswith("aten/") and key.endswith(("/CPU", "/CUDA"))
@@ -117,7 +117,9 @@ def _hooks() -> dict[str, int]:
 class _Drawless(OperationMode):
     """Runs `get_inputs` for its shapes, at no cost in memory."""
 
-    random = False
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.random = False
 
     def handle(self, operation: Operation) -> Any:
         self.random |= operation.is_random
