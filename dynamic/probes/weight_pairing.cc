@@ -119,6 +119,7 @@ std::vector<WeightPairing> WeightPairing::AlternativesFor(const std::string& wei
   const Birth& wanted = Weight(weight);
   const std::vector<const Birth*> alike = BirthsLike(wanted);
   std::vector<std::vector<Target>> choices;
+  choices.reserve(alike.size());
   for (const Birth* birth : alike) choices.push_back({{birth->name}});
   // Several weights may be slices of one tensor.
   for (const Birth& birth : births_) {
