@@ -46,7 +46,8 @@ class Tally {
  public:
   // With JSON, standard output is for the reviews alone.
   explicit Tally(const TrialFlags& flags)
-      : stream_(flags.format == Format::kJson ? stderr : stdout) {}
+      : stream_(flags.format == Format::kJson ? stderr : stdout),
+        wants_gpu_(flags.device == v1::DEVICE_KIND_CUDA) {}
 
   void Skip(const rules::Label& label, const std::string& why) {
     ++skipped_;
@@ -58,7 +59,7 @@ class Tally {
       ++failed_;
       unusable_ = true;
       Say(fmt::format("FAIL {}: {}", label.submission, MessageOf(review.status())));
-    } else if (label.device != v1::DEVICE_KIND_UNSPECIFIED &&
+    } else if ((wants_gpu_ || label.device != v1::DEVICE_KIND_UNSPECIFIED) &&
                review->failure().cause() == v1::FAILURE_CAUSE_NO_DEVICE) {
       Skip(label, review->failure().message());
     } else if (const auto difference = rules::Disagreement(label, *review)) {
@@ -85,6 +86,7 @@ class Tally {
   }
 
   std::FILE* stream_;
+  bool wants_gpu_;
   int passed_ = 0;
   int failed_ = 0;
   int skipped_ = 0;

@@ -4,6 +4,9 @@
 #include <fmt/format.h>
 #include <sys/socket.h>
 
+#include <csignal>
+
+#include "sandbox/sandbox.h"
 #include "support/descriptor.h"
 #include "support/files.h"
 #include "tests/dynamic/harness.h"
@@ -154,12 +157,14 @@ INSTANTIATE_TEST_SUITE_P(
     ::testing::Values(
         Runaway{"Hang", "time.sleep(600)", v1::FAILURE_CAUSE_TIMEOUT, "limit of 8 s"},
         Runaway{"Segfault", "ctypes.string_at(0)", v1::FAILURE_CAUSE_CRASH, "SIGSEGV"},
-        Runaway{"Processes",
-                "for _ in range(64):\n    if os.fork() == 0: os.setsid(); time.sleep(60)\n"
-                "time.sleep(60)",
-                v1::FAILURE_CAUSE_OVER_LIMIT, "more than 24 processes"},
-        Runaway{"Memory", "held = [b'x' * (1 << 28) for _ in range(16)]\ntime.sleep(60)",
-                v1::FAILURE_CAUSE_OVER_LIMIT, "3072 MiB of memory"},
+        Runaway{
+            "Processes",
+            "os.symlink('/bin/sleep', 'stray')\n"
+            "for _ in range(64):\n    os.posix_spawn('stray', ['stray', '60'], {}, setsid=True)\n"
+            "time.sleep(60)",
+            v1::FAILURE_CAUSE_OVER_LIMIT, "more than 24 processes"},
+        Runaway{"Memory", "held = [b'x' * (1 << 28) for _ in range(5)]\ntime.sleep(60)",
+                v1::FAILURE_CAUSE_OVER_LIMIT, "1024 MiB of memory"},
         Runaway{"Disk", "open('big', 'wb').write(bytes(300 << 20))", v1::FAILURE_CAUSE_OVER_LIMIT,
                 "scratch space"},
         Runaway{"Output", "for _ in range(64): print('x' * (1 << 20))\ntime.sleep(60)",
@@ -175,17 +180,26 @@ INSTANTIATE_TEST_SUITE_P(
                 v1::FAILURE_CAUSE_MALFORMED, "outside the shared memory"}),
     [](const auto& each) { return each.param.name; });
 
-TEST(Containment, WakingItselfWhileFrozenEarnsNoTime) {
-  // A kernel timer sends SIGCONT every 50 microseconds, so that the process could watch its inputs
-  // arrive.
-  const v1::Evidence evidence = Review(MakeRequest(WithForward("return x + x", R"(
-c = ctypes.CDLL(None)
-timer = ctypes.c_void_p()
-assert c.timer_create(1, (ctypes.c_int * 16)(0, 0, 18, 0), ctypes.byref(timer)) == 0
-assert c.timer_settime(timer, 0, (ctypes.c_long * 4)(0, 50000, 0, 50000), None) == 0
-)")));
-  EXPECT_FALSE(evidence.dynamic_finished());
-  EXPECT_FALSE(evidence.has_timing());
+TEST(Containment, NoticesAProcessThatRanWhileFrozen) {
+  const auto confined = sandbox::Sandbox::Start(
+      {.memory_bytes = 1 << 30, .disk_bytes = 16 << 20, .max_processes = 8},
+      {"/bin/sh", "-c", "printf stray > /proc/self/comm; echo up; while :; do :; done"}, 0);
+  ASSERT_TRUE(confined.ok()) << confined.status();
+  sandbox::Sandbox& box = **confined;
+  for (int tries = 0; tries < 3000 && box.TakeOutput().empty(); ++tries) usleep(10'000);
+  ASSERT_TRUE(box.Freeze().ok());
+  ASSERT_THAT(Strays(), ::testing::SizeIs(1));
+  const pid_t pid = std::stoi(Strays().front());
+  usleep(100'000);
+  ASSERT_TRUE(box.Freeze().ok());
+  EXPECT_TRUE(box.StayedFrozen());
+
+  // It is stopped again by the time the supervisor looks.
+  kill(pid, SIGCONT);
+  usleep(200'000);
+  kill(pid, SIGSTOP);
+  usleep(200'000);
+  EXPECT_FALSE(box.StayedFrozen());
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ Request MakeRequest(const std::string& submission, const std::string& task) {
 DynamicStage& SharedStage() {
   static DynamicStage stage({.variables = {{"OMP_NUM_THREADS", "1"}},
                              .call_timeout = std::chrono::seconds(8),
-                             .memory_bytes = uint64_t{3} << 30,
+                             .memory_bytes = uint64_t{1} << 30,
                              .disk_bytes = 256 << 20,
                              .max_processes = 24,
                              .start_ahead = true});
