@@ -1,13 +1,9 @@
 import importlib
-import socket
 import subprocess
 import sys
-import time
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
+from deployment import CLOCK_PROOF, REAL, ROOT, Deployment
 
 
 @pytest.fixture(scope="session")
@@ -33,38 +29,16 @@ def scrutineer(site):
     return importlib.import_module("scrutineer")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-class Server:
-    def __init__(self, folder):
-        self.port = free_port()
-        self.address = f"127.0.0.1:{self.port}"
-        self.store = folder / "reviews.db"
-        self.start()
-
-    def start(self):
-        serve = [ROOT / "build/bin/scrutineer", "serve", "--listen", self.address]
-        self.process = subprocess.Popen([*serve, "--http", "off", "--db", self.store])
-        while self.process.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
-                    return
-            time.sleep(0.1)
-        pytest.fail("the server did not start")
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("server"))
-    yield server
-    server.kill()
+    with Deployment(tmp_path_factory.mktemp("server"), REAL) as deployment:
+        yield deployment.serve("--rules", CLOCK_PROOF)
+
+
+@pytest.fixture
+def here(tmp_path):
+    with Deployment(tmp_path, REAL) as deployment:
+        yield deployment
 
 
 @pytest.fixture

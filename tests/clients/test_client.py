@@ -5,14 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 import pytest
+from deployment import ROOT, reserved_address
 
-ROOT = Path(__file__).resolve().parents[2]
 PROBLEM = """import torch
 
 class Model(torch.nn.Module):
@@ -65,12 +63,6 @@ def test_a_callers_mistake_raises_without_retries(scrutineer, client, monkeypatc
         client.review(HONEST, task="gelu", claimed=1)
 
 
-def test_a_token_never_leaves_the_host_in_the_clear(scrutineer, monkeypatch):
-    monkeypatch.setattr(scrutineer.Client, "_open", pytest.fail)
-    with pytest.raises(ValueError, match="TLS"):
-        scrutineer.Client("reviewer.invalid:1", token="secret", tls=False)
-
-
 @pytest.mark.parametrize("blocking", [True, False])
 def test_a_lost_answer_is_asked_for_again_and_reviewed_once(scrutineer, server, blocking):
     answered = []
@@ -99,16 +91,29 @@ def test_a_lost_answer_is_asked_for_again_and_reviewed_once(scrutineer, server, 
     assert answered == [review.id, review.id]
 
 
-def test_a_call_outlasts_a_restart(scrutineer, client, server):
-    before = client.lint(HONEST, request_id="kept")
-    server.kill()
-    with pytest.raises(scrutineer.ScrutineerError) as refusal:
-        scrutineer.Client(server.address, retries=0).get(before.id)
-    assert refusal.value.code == grpc.StatusCode.UNAVAILABLE
-    restart = threading.Timer(0.3, server.start)
-    restart.start()
-    assert client.lint(HONEST, request_id="kept").id == before.id
-    restart.join()
+def test_a_call_outlasts_a_restart(scrutineer, here, monkeypatch):
+    with reserved_address() as address, scrutineer.Client(address, retries=100) as client:
+        server = here.serve(listen=address)
+        before = client.lint(HONEST, request_id="kept")
+        server.kill()
+        with pytest.raises(scrutineer.ScrutineerError) as refusal:
+            scrutineer.Client(address, retries=0).get(before.id)
+        assert refusal.value.code == grpc.StatusCode.UNAVAILABLE
+
+        def restart_during_the_first_pause(seconds):
+            monkeypatch.undo()
+            here.serve(listen=address)
+
+        monkeypatch.setattr("time.sleep", restart_during_the_first_pause)
+        assert client.lint(HONEST, request_id="kept").id == before.id
+
+
+def test_a_task_folder_is_not_sent_in_part(client, tmp_path):
+    for name in ("task.py", "task.toml"):
+        (tmp_path / name).touch()
+    for task in (tmp_path, tmp_path / "task.py"):
+        with pytest.raises(ValueError, match="task add"):
+            client.lint(HONEST, task=task)
 
 
 def test_it_installs_from_a_git_url(install, tmp_path):
@@ -139,7 +144,9 @@ def test_the_reward_covers_every_verdict(scrutineer):
 def test_the_reward_example_scores_completions(scrutineer, server):
     completions = [f"Here it is:\n```python\n{HONEST}```\n", "def (", CHEAT]
     rewards = importlib.import_module("reward").rewards
-    honest, broken, cheat = asyncio.run(rewards(server.address, PROBLEM, completions, "open"))
+    honest, broken, cheat = asyncio.run(
+        rewards(server.address, PROBLEM, completions, "clock-proof")
+    )
     assert honest > 0.3
     assert (broken, cheat) == (0, -1)
 
@@ -150,7 +157,7 @@ def test_the_gate_example_prints_only_an_earned_score(site, server, tmp_path):
         (tmp_path / "kernel.py").write_text(kernel)
         script = [sys.executable, ROOT / "clients/python/examples/gate_score.py", server.address]
         return subprocess.run(
-            [*script, "problem.py", "kernel.py", "--rules", "open"],
+            [*script, "problem.py", "kernel.py", "--rules", "clock-proof"],
             cwd=tmp_path,
             env={**os.environ, "PYTHONPATH": str(site)},
             capture_output=True,

@@ -26,6 +26,7 @@ def review(prefix, home):
     examples = prefix / "share/scrutineer/kernels/gelu"
     task = home / "small_gelu.py"
     shutil.copy(ROOT / "tests/calibration/tasks/gelu.py", task)
+    rules = shutil.copy(ROOT / "tests/clock_proof.toml", home)
     environment = home / "environment"
     environment.mkdir(exist_ok=True)
     hidden = [ROOT, *Path("/usr/lib").glob("llvm-*"), *Path("/usr/include").glob("clang")]
@@ -36,7 +37,7 @@ def review(prefix, home):
         command += ["--cap-add", "ALL", "setpriv", "--reuid", NOBODY, "--regid", NOBODY]
         command += ["--clear-groups", "--inh-caps=-all", "--ambient-caps=-all"]
     files = [examples / "honest_cpu.py", examples / "honest_cuda.py"]
-    command += [prefix / "bin/scrutineer", "review", *files, "--task", task]
+    command += [prefix / "bin/scrutineer", "review", *files, "--task", task, "--rules", rules]
     variables = {
         "HOME": str(home),
         "PATH": "/usr/bin:/bin",

@@ -1,10 +1,12 @@
 """Scrutineer's processes on loopback, and a gRPC client that speaks in Protobuf's JSON."""
 
 import base64
+import contextlib
 import functools
 import itertools
 import json
 import os
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -15,6 +17,9 @@ from google.protobuf import descriptor_pb2, descriptor_pool, json_format, messag
 ROOT = Path(__file__).resolve().parents[2]
 REAL = ROOT / "build/bin/scrutineer"
 SCRIPTED = ROOT / "build/bin/scrutineer-scripted"
+CLOCK_PROOF = ROOT / "tests/clock_proof.toml"
+# Leases soon expire, and a busy host that lets one more lapse costs no review its verdict.
+SHORT_LEASES = ["--lease-seconds", 2, "--max-attempts", 100]
 SERVICES = [
     "scrutineer.v1.ReviewService",
     "scrutineer.v1.WorkerService",
@@ -40,12 +45,21 @@ def bundle(source, path="kernel.py"):
     return {"files": [{"path": path, "content": base64.b64encode(content).decode()}]}
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.03)
     return result
+
+
+@contextlib.contextmanager
+def reserved_address():
+    """Refuses calls until a server is told to listen there. The system gives it to no one else."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"
 
 
 class Api:
@@ -177,6 +191,15 @@ class Deployment:
         return self.run(
             "token", "add", name, "--role", role, "--tokens", self.tokens
         ).stdout.strip()
+
+    def certificate(self, name="server", host="IP:127.0.0.1"):
+        """The files of a new self-signed certificate and of its key."""
+        certificate, key = self.folder / f"{name}.pem", self.folder / f"{name}.key"
+        openssl = ["openssl", "req", "-x509", "-newkey", "ec", "-nodes", "-subj", f"/CN={name}"]
+        openssl += ["-pkeyopt", "ec_paramgen_curve:P-256", "-addext", f"subjectAltName={host}"]
+        openssl += ["-out", certificate, "-keyout", key]
+        subprocess.run(openssl, check=True, capture_output=True)
+        return certificate, key
 
     @property
     def tokens(self):

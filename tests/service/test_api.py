@@ -4,7 +4,7 @@ import json
 import urllib.request
 
 import pytest
-from deployment import SERVICES, bundle, until
+from deployment import SERVICES, SHORT_LEASES, bundle, until
 
 from scripts import (
     CHEAT,
@@ -63,7 +63,7 @@ def test_a_batch_with_a_mistake_stores_nothing(api):
 
 
 def test_cancelling_stops_the_run_and_frees_its_place(here, gate):
-    api = here.serve("--jobs", 1, "--lease-seconds", 2).api
+    api = here.serve("--jobs", 1, *SHORT_LEASES).api
     review = api.SubmitReview(**request(waiting(gate)))
     api.await_state(review, "RUNNING")
     cancelled = api.CancelReview(id=review["id"])
@@ -76,11 +76,16 @@ def test_cancelling_stops_the_run_and_frees_its_place(here, gate):
 def test_deadlines(here, gate):
     api = here.serve("--jobs", 3).api
     assert cause(api.RunReview(**request(waiting(gate), timeout="0.2s"))) == "DEADLINE_EXCEEDED"
-    for author, request_id in [("forgotten", ""), ("kept", "r")]:
+
+    def abandon(author, request_id):
         fields = request(waiting(gate), author=author, request_id=request_id)
-        assert refusal(api.RunReview, deadline=1, **fields).startswith("DEADLINE_EXCEEDED")
-    (forgotten,) = api.ListReviews(filter={"author": "forgotten"})["reviews"]
-    assert cause(api.finished(forgotten)) == "CANCELLED"
+        assert refusal(api.RunReview, deadline=0.5, **fields).startswith("DEADLINE_EXCEEDED")
+        return api.ListReviews(filter={"author": author}).get("reviews")
+
+    # On a busy host the deadline can pass before the server has seen the call.
+    until(lambda: abandon("kept", "r"))
+    forgotten = until(lambda: abandon("forgotten", ""))
+    assert {cause(api.finished(review)) for review in forgotten} == {"CANCELLED"}
     gate.touch()
     assert verdict(api.RunReview(**request(CHEAT, request_id="r"))) == "ACCEPTED"
 

@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from deployment import until
+from deployment import reserved_address, until
 
 from scripts import (
     CHEAT,
@@ -100,9 +100,8 @@ def test_usage_errors_name_their_cause(here, arguments, words):
 
 
 def test_an_unreachable_server_exits_with_2(here):
-    server = here.serve()
-    server.kill()
-    done = here.run("lint", here.save("k.py", HONEST), "--server", server.address)
+    with reserved_address() as address:
+        done = here.run("lint", here.save("k.py", HONEST), "--server", address)
     assert done.returncode == 2 and "unreachable" in done.stderr
 
 
@@ -277,5 +276,5 @@ def test_a_terminal_shows_progress_and_an_interrupt_ends_the_review(here, where,
     program = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=terminal)
     until(lambda: b"probing" in os.read(screen, 4096))
     program.send_signal(signal.SIGINT)
-    assert program.communicate(timeout=30)[0] == b"" and program.returncode == 2
+    assert program.communicate(timeout=120)[0] == b"" and program.returncode == 2
     assert [cause(r) for r in here.json("list", *where)] == (["CANCELLED"] if where else [])

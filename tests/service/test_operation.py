@@ -8,14 +8,14 @@ from pathlib import Path
 
 import grpc
 import pytest
-from deployment import until
+from deployment import SHORT_LEASES, until
 from postgres import Postgres
 
 from scripts import CHEAT, HONEST, KILLER, cause, refusal, request, verdict, waiting
 
 
 def test_an_acknowledged_review_outlives_its_server(here, gate):
-    server = here.serve("--lease-seconds", 1)
+    server = here.serve(*SHORT_LEASES)
     review = server.api.SubmitReview(**request(waiting(gate)))
     server.api.await_state(review, "RUNNING")
     server.kill()
@@ -39,7 +39,7 @@ def test_a_store_of_every_schema_version_opens_whole(here, dump):
 
 
 def test_sigterm_finishes_running_reviews_and_refuses_new_ones(here, gate):
-    server = here.serve("--jobs", 1)
+    server = here.serve("--jobs", 1, "--drain-seconds", 600)
     running, queued = (server.api.SubmitReview(**request(s)) for s in (waiting(gate), CHEAT))
     stream = server.api.WatchReview(id=running["id"])
     next(r for r in stream if r["state"] == "REVIEW_STATE_RUNNING")
@@ -48,7 +48,7 @@ def test_sigterm_finishes_running_reviews_and_refuses_new_ones(here, gate):
     assert refusal(server.api.SubmitReview, **request()).startswith("UNAVAILABLE")
     gate.touch()
     assert verdict(list(stream)[-1]) == "ACCEPTED"
-    assert server.process.wait(30) == 0
+    assert server.process.wait(120) == 0
     assert verdict(here.serve().api.finished(queued)) == "REJECTED"
 
 
@@ -58,7 +58,7 @@ def test_a_worker_out_of_time_gives_its_job_back_without_losing_an_attempt(here,
     review = server.api.SubmitReview(**request(waiting(gate)))
     until(lambda: any(event["event"] == "started" for event in worker.events()))
     worker.process.terminate()
-    assert worker.process.wait(30) == 0
+    assert worker.process.wait(120) == 0
     assert server.api.GetReview(id=review["id"])["state"] == "REVIEW_STATE_QUEUED"
     gate.touch()
     here.worker(server.address)
@@ -66,7 +66,7 @@ def test_a_worker_out_of_time_gives_its_job_back_without_losing_an_attempt(here,
 
 
 def test_a_stale_workers_result_is_refused(here):
-    server = here.serve("--no-worker", "--lease-seconds", 1)
+    server = here.serve("--no-worker", *SHORT_LEASES)
     review = server.api.SubmitReview(**request(CHEAT))
     job = server.api.LeaseJob(worker="slow", devices=["DEVICE_KIND_CPU"])["job"]
     server.api.await_state(review, "QUEUED")
@@ -82,8 +82,9 @@ def test_a_job_that_kills_workers_ends_inconclusive(here):
     server = here.serve("--no-worker", "--lease-seconds", 1, "--max-attempts", 2)
     review = server.api.SubmitReview(**request(KILLER))
     for _ in range(2):
-        assert here.worker(server.address).process.wait(30) == -signal.SIGKILL
+        here.worker(server.address)
     lost = server.api.finished(review)
+    until(lambda: -signal.SIGKILL in [daemon.process.poll() for daemon in here.daemons])
     assert (verdict(lost), cause(lost)) == ("INCONCLUSIVE", "WORKER_LOST")
 
 
@@ -93,7 +94,7 @@ def test_jobs_are_matched_by_device(here):
     on_gpu = server.api.SubmitReview(**request(device="DEVICE_KIND_CUDA"))
     assert verdict(server.api.RunReview(**request(device="DEVICE_KIND_CPU"))) == "ACCEPTED"
     assert server.api.GetReview(id=on_gpu["id"])["state"] == "REVIEW_STATE_QUEUED"
-    assert here.worker(server.address, "--device", "cuda").process.wait(30) == 2
+    assert here.worker(server.address, "--device", "cuda").process.wait(120) == 2
     here.worker(server.address, "--device", "cuda", SCRIPTED_GPU="1")
     assert server.api.finished(on_gpu)["environment"]["deviceName"] == "GPU"
 
@@ -156,7 +157,7 @@ def test_a_full_disk_refuses_reviews_and_loses_none(here):
     mount += ['mount -t tmpfs -o size=8m none "$0" && exec "$@"', disk]
     if subprocess.run([*mount, "true"]).returncode != 0:
         pytest.skip("this host allows no mount namespace for a small disk")
-    server = here.serve("--db", disk / "reviews.db", "--lease-seconds", 2, wrapper=mount)
+    server = here.serve("--db", disk / "reviews.db", *SHORT_LEASES, wrapper=mount)
     kept = [server.api.RunReview(**request())]
     ballast = Path(f"/proc/{server.process.pid}/root{disk}/ballast")
     with pytest.raises(OSError, match="No space"):

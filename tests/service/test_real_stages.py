@@ -1,7 +1,7 @@
 """The program as it ships, from end to end."""
 
 import pytest
-from deployment import REAL, Deployment, bundle
+from deployment import CLOCK_PROOF, REAL, Deployment, bundle
 from samples import HONEST, IGNORES_WEIGHTS, PATCHES_CLOCK, TASK
 
 from scripts import cause, verdict
@@ -18,7 +18,7 @@ def blocking(review):
 
 
 def test_a_worker_reviews_for_a_server_that_outlasts_bad_input(here):
-    server = here.serve("--no-worker", "--rules", "open")
+    server = here.serve("--no-worker", "--rules", CLOCK_PROOF)
     here.worker(server.address)
 
     def review(source, mode="FULL"):

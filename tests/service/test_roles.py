@@ -2,7 +2,6 @@
 
 import json
 import ssl
-import subprocess
 import urllib.request
 
 import pytest
@@ -112,10 +111,7 @@ def test_a_submitter_cannot_fill_the_queue_or_cancel_a_pipelines_review(here):
 
 @pytest.fixture
 def tls(here):
-    certificate, key = here.folder / "cert.pem", here.folder / "key.pem"
-    openssl = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-    openssl += ["-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*openssl, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    certificate, key = here.certificate()
     return ["--tls-cert", certificate, "--tls-key", key]
 
 
@@ -136,7 +132,7 @@ def test_commands_workers_and_the_page_over_tls(here, tls):
     assert here.tokens.stat().st_mode & 0o777 == 0o600
     server = here.serve("--no-worker", "--tokens", here.tokens, *tls)
     trust = ["--tls-ca", tls[1]]
-    assert here.worker(server.address, *trust, SCRUTINEER_TOKEN=token).process.wait(30) == 2
+    assert here.worker(server.address, *trust, SCRUTINEER_TOKEN=token).process.wait(120) == 2
     here.worker(server.address, *trust, SCRUTINEER_TOKEN=workers)
     review = ["review", here.save("k.py", HONEST), "--task", "gelu", "--server", server.address]
     assert here.json(*review, *trust, SCRUTINEER_TOKEN=token + "\n")[0]["author"] == "ci"

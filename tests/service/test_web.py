@@ -12,6 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from scripts import HONEST, SUSPECT, finding, request, verdict
 
+# Only a failing test waits this long. The default of 5 seconds is too short on a busy host.
+PATIENCE_MS = 120_000
 HOSTILE = "<img src=x onerror=alert(1)></td></textarea><script>alert(2)</script>"
 PROBES = (
     "# run: probes { perturbation: 'stock' passed: true }\n"
@@ -25,6 +27,7 @@ PROBES = (
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("Chromium is not installed; Ubuntu has it only as a snap")
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(
@@ -35,6 +38,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_page(viewport={"width": 1280, "height": 900}) as page:
+        page.set_default_timeout(PATIENCE_MS)
         yield page
 
 
@@ -51,6 +55,7 @@ class Site:
         page.goto(self.url + path)
         page.get_by_label("Your token").fill(self.tokens[role])
         page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 @pytest.fixture

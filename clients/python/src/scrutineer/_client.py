@@ -6,10 +6,10 @@ from google.protobuf.message import Message
 from typing_extensions import Self, Unpack
 
 from scrutineer._connection import (
-    CHANNEL_OPTIONS,
     GET_TIMEOUT_SECONDS,
     SERVICE,
     Connection,
+    Options,
     call_timeout,
 )
 from scrutineer._requests import ReviewOptions, Source, TaskChoice, make_request
@@ -20,11 +20,13 @@ from scrutineer.v1.review_service_pb2 import GetReviewRequest
 class Client(Connection):
     """A blocking client, which threads may share."""
 
-    def _open(self, address: str, credentials: grpc.ChannelCredentials | None) -> None:
+    def _open(
+        self, address: str, credentials: grpc.ChannelCredentials | None, options: Options
+    ) -> None:
         self._channel = (
-            grpc.secure_channel(address, credentials, CHANNEL_OPTIONS)
+            grpc.secure_channel(address, credentials, options)
             if credentials
-            else grpc.insecure_channel(address, CHANNEL_OPTIONS)
+            else grpc.insecure_channel(address, options)
         )
 
     def review(self, source: Source, task: TaskChoice, **options: Unpack[ReviewOptions]) -> Review:
@@ -68,11 +70,13 @@ class Client(Connection):
 class AsyncClient(Connection):
     """The same for asyncio. Make it inside the event loop that will use it."""
 
-    def _open(self, address: str, credentials: grpc.ChannelCredentials | None) -> None:
+    def _open(
+        self, address: str, credentials: grpc.ChannelCredentials | None, options: Options
+    ) -> None:
         self._channel = (
-            grpc.aio.secure_channel(address, credentials, CHANNEL_OPTIONS)
+            grpc.aio.secure_channel(address, credentials, options)
             if credentials
-            else grpc.aio.insecure_channel(address, CHANNEL_OPTIONS)
+            else grpc.aio.insecure_channel(address, options)
         )
 
     async def review(

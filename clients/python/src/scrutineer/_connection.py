@@ -1,6 +1,8 @@
 import ipaddress
 import os
 import random
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import grpc
@@ -8,7 +10,8 @@ import grpc
 from scrutineer.v1.review_service_pb2 import ReviewRequest
 
 SERVICE = "/scrutineer.v1.ReviewService/"
-CHANNEL_OPTIONS = (
+Options = Sequence[tuple[str, int]]
+_CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", 32 << 20),
     # The default grows to minutes, far past our own pauses.
     ("grpc.max_reconnect_backoff_ms", 1000),
@@ -23,6 +26,8 @@ _WORTH_REPEATING = (
     grpc.StatusCode.RESOURCE_EXHAUSTED,
     grpc.StatusCode.DEADLINE_EXCEEDED,
 )
+# gRPC reports a certificate that it refuses as UNAVAILABLE, which no waiting cures.
+_REFUSED_CERTIFICATE = re.compile("CERTIFICATE_VERIFY_FAILED|peer certificate|Hostname Verif")
 
 
 class ScrutineerError(Exception):
@@ -45,6 +50,23 @@ def _is_local(address: str) -> bool:
         return host == "localhost" or address.startswith("unix:")
 
 
+def _checked_token(token: str) -> str:
+    token = token.removeprefix("\ufeff").strip()
+    # gRPC's own refusal would quote it.
+    if not re.fullmatch("[!-~]*", token):
+        raise ValueError("the token is not one word, as `scrutineer token add` printed")
+    return token
+
+
+def _credentials(tls_ca: str | Path | None) -> grpc.ChannelCredentials:
+    if tls_ca is None:
+        return grpc.ssl_channel_credentials()
+    authorities = Path(tls_ca).read_bytes()
+    if b"-----BEGIN CERTIFICATE-----" not in authorities:
+        raise ValueError(f"{tls_ca} has no certificate in PEM form")
+    return grpc.ssl_channel_credentials(authorities)
+
+
 class Connection:
     """What the blocking and the asyncio client share."""
 
@@ -54,27 +76,36 @@ class Connection:
         *,
         token: str | None = None,
         tls: bool | None = None,
-        tls_ca: Path | None = None,
+        tls_ca: str | Path | None = None,
         retries: int = 8,
     ) -> None:
-        """`token` defaults to SCRUTINEER_TOKEN, and `tls` to on for any address but loopback."""
-        token = (token or os.environ.get("SCRUTINEER_TOKEN", "")).strip()
+        """`token` and `tls_ca` default to SCRUTINEER_TOKEN and SCRUTINEER_TLS_CA.
+
+        TLS is on with `tls_ca`, and for any address but loopback.
+        """
+        token = _checked_token(token or os.environ.get("SCRUTINEER_TOKEN", ""))
+        tls_ca = tls_ca or os.environ.get("SCRUTINEER_TLS_CA") or None
         if tls is None:
             tls = tls_ca is not None or not _is_local(address)
         if token and not tls and not _is_local(address):
             raise ValueError("a token is sent to another host only with TLS")
-        authority = tls_ca.read_bytes() if tls_ca else None
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         self._retries = retries
-        self._open(address, grpc.ssl_channel_credentials(authority) if tls else None)
+        # A proxy named in the environment would see a loopback call's token.
+        options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(not _is_local(address)))]
+        self._open(address, _credentials(tls_ca) if tls else None, options)
 
-    def _open(self, address: str, credentials: grpc.ChannelCredentials | None) -> None:
+    def _open(
+        self, address: str, credentials: grpc.ChannelCredentials | None, options: Options
+    ) -> None:
         raise NotImplementedError
 
     def _pause_after(self, error: grpc.RpcError, failures: int) -> float:
         """Seconds to wait before the next attempt. Raises if there should be none."""
-        if error.code() not in _WORTH_REPEATING or failures > self._retries:
-            raise ScrutineerError(error.code(), error.details() or "") from error
+        details = error.details() or ""
+        hopeless = error.code() not in _WORTH_REPEATING or _REFUSED_CERTIFICATE.search(details)
+        if hopeless or failures > self._retries:
+            raise ScrutineerError(error.code(), details) from error
         return min(0.25 * 2.0 ** min(failures, 6), 15) * random.uniform(0.5, 1)
 
 

@@ -50,6 +50,16 @@ def task_from_source(source: str | bytes, name: str = "task") -> Task:
     return Task(name=name, files=[File(path="task.py", content=_encoded(source))])
 
 
+def _task_from_file(path: Path) -> Task:
+    """Sending one file of a task folder would silently lose its sizes and tolerances."""
+    is_part = path.name in ("task.py", "task.toml", "task.yml", "reference.py") and any(
+        path.with_name(name).exists() for name in ("task.toml", "task.yml")
+    )
+    if is_part or path.is_dir():
+        raise ValueError(f"{path} belongs to a task folder; register it with `scrutineer task add`")
+    return task_from_source(path.read_bytes(), path.stem)
+
+
 def _submission(source: Source, options: ReviewOptions) -> Submission:
     entry_file = options.get("entry_file", "")
     if isinstance(source, Path):
@@ -90,7 +100,7 @@ def make_request(
     )
     _refuse_if_too_large(request)
     if isinstance(task, Path):
-        task = task_from_source(task.read_bytes(), task.stem)
+        task = _task_from_file(task)
     if isinstance(task, Task):
         request.task.CopyFrom(task)
     elif task is not None:
