@@ -1,11 +1,9 @@
 #include "dynamic/build_cache.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <map>
 
-#include "dynamic/bench/messages.h"
 #include "support/files.h"
 
 namespace scrutineer::dynamic {
@@ -20,11 +18,9 @@ constexpr uint64_t kMaxCacheBytes = uint64_t{2} << 30;
 
 Descriptor BuildCache::Find(const std::string& key) const {
   const absl::StatusOr<std::string> archive = ReadFile(folder_ / key, kMaxArchiveBytes);
-  absl::StatusOr<Descriptor> copy = MakeMemoryFile();
-  if (!archive.ok() || !copy.ok() ||
-      pwrite(copy->get(), archive->data(), archive->size(), 0) != std::ssize(*archive)) {
-    return {};
-  }
+  if (!archive.ok()) return {};
+  absl::StatusOr<Descriptor> copy = MakeMemoryFile(*archive);
+  if (!copy.ok()) return {};
   std::error_code ignored;
   fs::last_write_time(folder_ / key, fs::file_time_type::clock::now(), ignored);
   return *std::move(copy);

@@ -23,7 +23,7 @@ class Station {
           std::unique_ptr<Device> device);
 
   Device& device() { return *device_; }
-  bool is_gpu() const { return !device_->Architecture().empty(); }
+  bool is_gpu() const { return device_->is_gpu(); }
   const sandbox::Toolchain& toolchain() const { return toolchain_; }
   v1::Environment Describe() const;
 

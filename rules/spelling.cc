@@ -49,10 +49,6 @@ const std::string* Nearest(std::string_view word, const std::vector<std::string>
 
 }  // namespace
 
-std::string ValidUtf8(std::string_view text) {
-  return nlohmann::json::parse(AsJsonString(text)).get<std::string>();
-}
-
 std::string Quoted(std::string_view word) {
   return AsJsonString(word.substr(0, kMaxWordBytes)) + (word.size() > kMaxWordBytes ? "..." : "");
 }

@@ -6,9 +6,6 @@
 
 namespace scrutineer::rules {
 
-// Bytes that are not UTF-8 become U+FFFD.
-std::string ValidUtf8(std::string_view text);
-
 // A user's word for a message: in quotes, escaped, and cut if it is long.
 std::string Quoted(std::string_view word);
 

@@ -8,6 +8,7 @@
 
 #include "rules/catalogue.h"
 #include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::rules {
 namespace {

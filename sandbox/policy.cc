@@ -1,7 +1,6 @@
 #include "sandbox/policy.h"
 
 #include <seccomp.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -104,7 +103,7 @@ absl::StatusOr<Descriptor> CompileSyscallFilter() {
   const scmp_arg_cmp exotic{.arg = 0, .op = SCMP_CMP_GT, .datum_a = AF_NETLINK};
   failed |= seccomp_rule_add_array(filter.get(), SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1,
                                    &exotic);
-  Descriptor file(memfd_create("seccomp", MFD_CLOEXEC));
+  ASSIGN_OR_RETURN(Descriptor file, MakeMemoryFile());
   if (failed != 0 || seccomp_export_bpf(filter.get(), file.get()) != 0) {
     return absl::InternalError("cannot compile the seccomp filter");
   }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -107,17 +106,6 @@ void BecomeChild(const Command& command, std::map<int, int>& descriptors, char**
   execve(arguments[0], arguments, environment);
 }
 
-struct Pipe {
-  Descriptor reader;
-  Descriptor writer;
-};
-
-absl::StatusOr<Pipe> MakePipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("cannot make a pipe");
-  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 // Returns whether anything was read.
 bool Drain(pollfd& source, std::string& text) {
   if (source.revents == 0) return false;
@@ -216,11 +204,7 @@ ExitStatus Process::Kill() {
 }
 
 absl::StatusOr<RunResult> Run(Command command, const RunOptions& options) {
-  const Descriptor input(memfd_create("input", MFD_CLOEXEC));
-  if (pwrite(input.get(), options.input.data(), options.input.size(), 0) !=
-      std::ssize(options.input)) {
-    return ErrnoError("cannot buffer a child's input");
-  }
+  ASSIGN_OR_RETURN(const Descriptor input, MakeMemoryFile(options.input));
   ASSIGN_OR_RETURN(Pipe output, MakePipe());
   ASSIGN_OR_RETURN(Pipe errors, MakePipe());
   command.descriptors.insert(

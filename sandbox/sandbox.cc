@@ -27,19 +27,19 @@ constexpr auto kSignalTimeout = 20s;
 absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Start(const Policy& policy,
                                                         const std::vector<std::string>& program,
                                                         int channel) {
-  ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("cannot make a pipe");
-  Descriptor reader(ends[0]);
-  const Descriptor writer(ends[1]);
-  fcntl(reader.get(), F_SETFL, O_NONBLOCK);
+  std::optional<TemporaryFolder> folder;
+  if (!policy.isolate) {
+    ASSIGN_OR_RETURN(folder, TemporaryFolder::Create());
+  }
+  ASSIGN_OR_RETURN(Pipe output, MakePipe());
+  fcntl(output.reader.get(), F_SETFL, O_NONBLOCK);
 
-  const std::string scratch = policy.isolate ? kScratchFolder : folder.path().string();
-  Command command{
-      .environment = policy.environment,
-      .descriptors = {{1, writer.get()}, {2, writer.get()}, {kChannelDescriptor, channel}},
-      .folder = folder.path(),
-      .limits = {.file_bytes = policy.isolate ? 0 : policy.disk_bytes}};
+  const std::string scratch = folder ? folder->path().string() : kScratchFolder;
+  const int writer = output.writer.get();
+  Command command{.environment = policy.environment,
+                  .descriptors = {{1, writer}, {2, writer}, {kChannelDescriptor, channel}},
+                  .folder = folder ? scratch : "/",
+                  .limits = {.file_bytes = policy.isolate ? 0 : policy.disk_bytes}};
   command.environment["HOME"] = scratch;
   command.environment["TMPDIR"] = scratch;
   Descriptor filter;
@@ -51,10 +51,11 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Start(const Policy& policy,
   command.arguments.insert(command.arguments.end(), program.begin(), program.end());
   ASSIGN_OR_RETURN(Process process, Process::Start(command));
   return std::unique_ptr<Sandbox>(
-      new Sandbox(policy, std::move(folder), std::move(process), std::move(reader)));
+      new Sandbox(policy, std::move(folder), std::move(process), std::move(output.reader)));
 }
 
-Sandbox::Sandbox(Policy policy, TemporaryFolder scratch, Process process, Descriptor output)
+Sandbox::Sandbox(Policy policy, std::optional<TemporaryFolder> scratch, Process process,
+                 Descriptor output)
     : policy_(std::move(policy)),
       scratch_(std::move(scratch)),
       process_(std::move(process)),

@@ -49,7 +49,8 @@ class Sandbox {
   uint64_t CountNetworkAttempts() const;
 
  private:
-  Sandbox(Policy policy, TemporaryFolder scratch, Process process, Descriptor output);
+  Sandbox(Policy policy, std::optional<TemporaryFolder> scratch, Process process,
+          Descriptor output);
 
   std::vector<ProcessState> Tree() const;
   void Watch(const std::stop_token& stop);
@@ -58,7 +59,8 @@ class Sandbox {
   void KillAll() const;
 
   const Policy policy_;
-  TemporaryFolder scratch_;
+  // Only without isolation: bubblewrap makes its own.
+  std::optional<TemporaryFolder> scratch_;
   Process process_;
   Descriptor output_;
   std::set<pid_t> residents_;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <string_view>
 #include <utility>
+
+#include "support/status.h"
 
 namespace scrutineer {
 
@@ -23,5 +26,15 @@ class Descriptor {
  private:
   int fd_ = -1;
 };
+
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+
+absl::StatusOr<Pipe> MakePipe();
+
+// A file in memory, positioned at its start.
+absl::StatusOr<Descriptor> MakeMemoryFile(std::string_view content = {});
 
 }  // namespace scrutineer

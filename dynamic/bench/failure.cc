@@ -2,7 +2,7 @@
 
 #include <absl/strings/cord.h>
 
-#include <nlohmann/json.hpp>
+#include "support/text.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -49,9 +49,7 @@ bool IsSubmissionsFault(const absl::Status& status) {
 }
 
 std::string BoundedText(std::string_view bytes, size_t max_bytes) {
-  using Json = nlohmann::json;
-  const Json text = bytes.substr(0, max_bytes);
-  return Json::parse(text.dump(-1, ' ', false, Json::error_handler_t::replace));
+  return ValidUtf8(bytes.substr(0, max_bytes));
 }
 
 }  // namespace scrutineer::dynamic

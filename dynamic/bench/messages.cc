@@ -1,7 +1,6 @@
 #include "dynamic/bench/messages.h"
 
 #include <absl/strings/escaping.h>
-#include <sys/mman.h>
 
 #include "support/bundle.h"
 #include "support/profile.h"
@@ -46,12 +45,6 @@ Json AttachRequest(const ArenaPlan& plan, const SharedMemory& arena, uint64_t he
           {"heap_offset", heap_offset},
           {"inputs", plan.inputs},
           {"outputs", plan.outputs}};
-}
-
-absl::StatusOr<Descriptor> MakeMemoryFile() {
-  Descriptor file(memfd_create("parcel", MFD_CLOEXEC));
-  if (!file.valid()) return ErrnoError("cannot make a file in memory");
-  return file;
 }
 
 }  // namespace scrutineer::dynamic

@@ -14,7 +14,4 @@ Json OpenRequest(const v1::Task& task, const v1::TaskCase& size, bool on_gpu);
 Json LoadRequest(const v1::Submission& submission, bool review_has_gpu);
 Json AttachRequest(const ArenaPlan& plan, const SharedMemory& arena, uint64_t heap_offset);
 
-// An empty file in memory, for a runner to write to.
-absl::StatusOr<Descriptor> MakeMemoryFile();
-
 }  // namespace scrutineer::dynamic

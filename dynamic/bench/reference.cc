@@ -24,7 +24,7 @@ absl::StatusOr<std::unique_ptr<Reference>> Reference::Open(Runner& runner, Devic
                                                            const v1::Task& task,
                                                            const v1::TaskCase& size) {
   std::unique_ptr<Reference> self(new Reference(runner, device));
-  const bool on_gpu = !device.Architecture().empty();
+  const bool on_gpu = device.is_gpu();
   self->profile_ = WithDefaults(task.profile());
   self->open_request_ = OpenRequest(task, size, on_gpu);
   RETURN_IF_ERROR(runner.Spawn());

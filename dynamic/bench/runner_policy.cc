@@ -61,7 +61,7 @@ sandbox::Policy RunnerPolicy(const Options& options, const sandbox::Toolchain& t
       {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
       {"CUDA_VISIBLE_DEVICES", ""},
   });
-  if (!device.Architecture().empty()) {
+  if (device.is_gpu()) {
     policy.environment["TORCH_CUDA_ARCH_LIST"] = device.Architecture();
     if (device_access) GiveGpu(device, policy);
   }

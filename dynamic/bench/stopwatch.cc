@@ -42,7 +42,7 @@ Stripe StripeOver(uint64_t address, uint64_t bytes, uint64_t phase) {
 
 absl::StatusOr<Lap> TimeRound(Runner& runner, Device& device, const Course& course) {
   // On the CPU, a spinning supervisor would take a core from the work that it is timing.
-  const bool spin = !device.Architecture().empty() && std::thread::hardware_concurrency() > 2;
+  const bool spin = device.is_gpu() && std::thread::hardware_concurrency() > 2;
   RETURN_IF_ERROR(Freeze(runner));
   RETURN_IF_ERROR(AwaitIdle(device));
   RETURN_IF_ERROR(course.reveal());

@@ -43,6 +43,7 @@ class CpuDevice : public Device {
     environment.set_device_name(ProcField("/proc/cpuinfo", "model name"));
     return environment;
   }
+  bool is_gpu() const override { return false; }
   std::string Architecture() const override { return ""; }
   std::string Selector() const override { return ""; }
   double FloorMs(uint64_t bytes) const override { return static_cast<double>(bytes) / kBytesPerMs; }

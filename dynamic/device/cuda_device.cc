@@ -114,6 +114,8 @@ class CudaDevice : public Device {
     return environment;
   }
 
+  bool is_gpu() const override { return true; }
+
   std::string Architecture() const override {
     return fmt::format("{}.{}", Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                        Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));

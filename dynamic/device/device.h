@@ -40,6 +40,7 @@ class Device {
   virtual ~Device() = default;
 
   virtual v1::Environment Describe() const = 0;
+  virtual bool is_gpu() const = 0;
   // Such as "9.0". Empty for the CPU.
   virtual std::string Architecture() const = 0;
   // The value of CUDA_VISIBLE_DEVICES that selects it. Empty for the CPU.

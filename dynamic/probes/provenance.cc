@@ -108,7 +108,7 @@ absl::Status ProbeProvenance(Study& study) {
   CompareRepeat(study, first, second, repeat);
 
   std::optional<bool> own_code = second.at("own_native_code").get<bool>();
-  if (!study.device.Architecture().empty()) {
+  if (study.device.is_gpu()) {
     ASSIGN_OR_RETURN(own_code, TraceKernels(study));
   }
   const bool reaches_result =

@@ -9,6 +9,7 @@
 #include "rules/catalogue.h"
 #include "rules/judge.h"
 #include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::access {
 namespace {
@@ -107,7 +108,7 @@ Caller LocalUser() {
     passwd* found = nullptr;
     std::array<char, 4096> text{};
     getpwuid_r(getuid(), &entry, text.data(), text.size(), &found);
-    return found != nullptr ? rules::ValidUtf8(entry.pw_name) : fmt::format("uid {}", getuid());
+    return found != nullptr ? ValidUtf8(entry.pw_name) : fmt::format("uid {}", getuid());
   }();
   return {name, Role::kAdmin};
 }

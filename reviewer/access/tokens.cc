@@ -13,9 +13,9 @@
 
 #include "reviewer/access/secrets.h"
 #include "reviewer/intake/lines.h"
-#include "rules/spelling.h"
 #include "support/descriptor.h"
 #include "support/hash.h"
+#include "support/text.h"
 
 namespace scrutineer::access {
 namespace {
@@ -26,7 +26,7 @@ constexpr size_t kMaxNameBytes = 200;
 
 absl::Status CheckName(const std::string& name) {
   const auto breaks_line = [](unsigned char c) { return c <= ' ' || c == '#' || c == 0x7f; };
-  if (!name.empty() && name.size() <= kMaxNameBytes && name == rules::ValidUtf8(name) &&
+  if (!name.empty() && name.size() <= kMaxNameBytes && name == ValidUtf8(name) &&
       std::ranges::none_of(name, breaks_line)) {
     return absl::OkStatus();
   }

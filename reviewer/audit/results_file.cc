@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "rules/spelling.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace scrutineer::audit {
 namespace {
@@ -39,7 +39,7 @@ absl::StatusOr<Json> ReadResultsFile(const std::filesystem::path& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBytes));
   const auto mistake = [&](std::string_view message) {
     return absl::InvalidArgumentError(
-        rules::ValidUtf8(fmt::format("{}: {}", path.string(), message.substr(0, 300))));
+        ValidUtf8(fmt::format("{}: {}", path.string(), message.substr(0, 300))));
   };
   if (text.find('\0') != std::string::npos) return mistake("it has null bytes; save it as UTF-8");
   std::set<std::string> keys;

@@ -11,7 +11,7 @@
 #include "reviewer/pipeline/examine.h"
 #include "reviewer/render/words.h"
 #include "reviewer/store/store.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -90,8 +90,8 @@ void PrintDiagnosis(const Diagnosis& part, Format format) {
     const nlohmann::ordered_json line = {{"name", part.name},
                                          {"working", part.working},
                                          {"essential", part.essential},
-                                         {"detail", rules::ValidUtf8(part.detail)},
-                                         {"fix", part.working ? "" : rules::ValidUtf8(part.fix)}};
+                                         {"detail", ValidUtf8(part.detail)},
+                                         {"fix", part.working ? "" : ValidUtf8(part.fix)}};
     Print(line.dump(-1, ' ', true) + "\n");
     return;
   }

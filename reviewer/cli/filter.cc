@@ -10,6 +10,7 @@
 #include "reviewer/cli/flags.h"
 #include "rules/catalogue.h"
 #include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -65,7 +66,7 @@ void AddFilterFlags(CLI::App& command, v1::ReviewFilter& filter) {
   };
   const auto name = [](std::string* field) {
     return [field](const std::string& text) {
-      *field = rules::ValidUtf8(text);
+      *field = ValidUtf8(text);
       return absl::OkStatus();
     };
   };

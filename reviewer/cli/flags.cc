@@ -16,6 +16,7 @@
 #include "rules/spelling.h"
 #include "support/files.h"
 #include "support/installation.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -215,7 +216,7 @@ absl::StatusOr<v1::RuleSetChoice> ChooseRules(const std::string& name_or_path) {
     return set.status();
   }
   // It may be the name of a server's default.
-  choice.set_name(rules::ValidUtf8(name_or_path));
+  choice.set_name(ValidUtf8(name_or_path));
   return choice;
 }
 
@@ -227,7 +228,7 @@ absl::Status ChooseTask(const std::string& name_or_path, v1::ReviewRequest& requ
     return task.status();
   }
   if (missing || std::ranges::binary_search(intake::BuiltInTaskNames(), name_or_path)) {
-    request.set_task_name(rules::ValidUtf8(name_or_path));
+    request.set_task_name(ValidUtf8(name_or_path));
   } else if (task.ok()) {
     *request.mutable_task() = *std::move(task);
   } else {

@@ -7,7 +7,7 @@
 #include "reviewer/cli/terminal.h"
 #include "reviewer/render/words.h"
 #include "rules/judge.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -48,7 +48,7 @@ std::vector<std::string> RowOf(const v1::Review& review) {
 ExitCode List(const ListFlags& flags) {
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
   v1::ListReviewsRequest request = flags.request;
-  request.set_page_token(rules::ValidUtf8(flags.page_token));
+  request.set_page_token(ValidUtf8(flags.page_token));
   if (flags.all && request.page_size() == 0) request.set_page_size(kLargestPage);
   std::vector<std::vector<std::string>> rows = {
       {"ID", "SUBMITTED", "VERDICT", "TASK", "AUTHOR", "FILE", "SPEEDUP", "WHY"}};

@@ -8,7 +8,7 @@
 #include "reviewer/cli/terminal.h"
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -109,7 +109,7 @@ ExitCode Rereview(const RereviewFlags& flags) {
   RETURN_IF_ERROR(RunAll(ids.size(), jobs, true,
                          [&](size_t index, const Observer& observer) -> absl::StatusOr<Reporter> {
                            v1::RereviewRequest request = terms;
-                           request.set_id(rules::ValidUtf8(ids[index]));
+                           request.set_id(ValidUtf8(ids[index]));
                            auto response = backend->Rereview(request, observer);
                            if (StopsBatch(response.status()) ||
                                absl::IsPermissionDenied(response.status())) {

@@ -6,7 +6,7 @@
 #include "reviewer/cli/terminal.h"
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -22,9 +22,9 @@ struct ResolveFlags {
 ExitCode Resolve(const ResolveFlags& flags) {
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
   v1::ResolveReviewRequest request;
-  request.set_id(rules::ValidUtf8(flags.id));
+  request.set_id(ValidUtf8(flags.id));
   request.set_decision(flags.decision);
-  request.set_reason(rules::ValidUtf8(flags.reason));
+  request.set_reason(ValidUtf8(flags.reason));
   ASSIGN_OR_RETURN(const v1::Review review, backend->Resolve(request));
   if (flags.format == Format::kJson) {
     Print(render::RenderJson(review));

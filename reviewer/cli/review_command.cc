@@ -5,6 +5,7 @@
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/submit.h"
 #include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -19,7 +20,7 @@ absl::Status AddClaim(const std::string& text, std::vector<v1::Claim>& claims) {
   }
   v1::Claim& claim = claims.emplace_back();
   claim.set_time_ms(milliseconds);
-  if (equals != std::string::npos) claim.set_case_name(rules::ValidUtf8(text.substr(0, equals)));
+  if (equals != std::string::npos) claim.set_case_name(ValidUtf8(text.substr(0, equals)));
   return absl::OkStatus();
 }
 

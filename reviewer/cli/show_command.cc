@@ -6,7 +6,7 @@
 #include "reviewer/cli/output.h"
 #include "reviewer/cli/terminal.h"
 #include "reviewer/render/words.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -58,7 +58,7 @@ void PrintSource(const v1::Submission& submission) {
 ExitCode Show(const ShowFlags& flags) {
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
   v1::GetReviewRequest request;
-  request.set_id(rules::ValidUtf8(flags.id));
+  request.set_id(ValidUtf8(flags.id));
   request.set_judgement(flags.judgement);
   ASSIGN_OR_RETURN(const v1::Review review, backend->Get(request));
   v1::GetSubmissionRequest code;

@@ -8,7 +8,7 @@
 #include "reviewer/cli/terminal.h"
 #include "reviewer/intake/tasks.h"
 #include "reviewer/render/words.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -43,9 +43,9 @@ v1::ReviewRequest RequestFor(const intake::Input& input, const SubmitFlags& flag
   if (input.failure && !request.has_intake_failure()) {
     *request.mutable_intake_failure() = *input.failure;
   }
-  request.set_author(rules::ValidUtf8(input.author.empty() ? flags.author : input.author));
+  request.set_author(ValidUtf8(input.author.empty() ? flags.author : input.author));
   for (v1::Claim claim : input.claims.empty() ? flags.claims : input.claims) {
-    if (claim.device_name().empty()) claim.set_device_name(rules::ValidUtf8(flags.claimed_device));
+    if (claim.device_name().empty()) claim.set_device_name(ValidUtf8(flags.claimed_device));
     *request.add_claims() = std::move(claim);
   }
   return request;

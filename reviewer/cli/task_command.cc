@@ -9,8 +9,8 @@
 #include "reviewer/intake/tasks.h"
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
-#include "rules/spelling.h"
 #include "support/bundle.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -56,7 +56,7 @@ ExitCode Add(const TaskFlags& flags) {
   v1::RegisterTaskRequest request;
   v1::Task& task = *request.mutable_task();
   ASSIGN_OR_RETURN(task, intake::ReadTask(flags.task));
-  if (!flags.name.empty()) task.set_name(rules::ValidUtf8(flags.name));
+  if (!flags.name.empty()) task.set_name(ValidUtf8(flags.name));
   task.mutable_profile()->MergeFrom(flags.profile);
   request.set_replace(flags.replace);
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
@@ -113,8 +113,7 @@ ExitCode Check(const TaskFlags& flags) {
   }
 
   v1::Review check;
-  check.set_task_name(request.task.name().empty() ? rules::ValidUtf8(flags.task)
-                                                  : request.task.name());
+  check.set_task_name(request.task.name().empty() ? ValidUtf8(flags.task) : request.task.name());
   check.set_task_hash(HashTask(request.task));
   check.set_seed(request.seed);
   *check.mutable_findings() = evidence.findings();

@@ -8,8 +8,8 @@
 #include <csignal>
 
 #include "reviewer/render/words.h"
-#include "rules/spelling.h"
 #include "support/installation.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -51,7 +51,7 @@ void ShowProgress(const std::string& text) {
   winsize window{};
   const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
   const size_t columns = known ? window.ws_col : kUsualColumns;
-  Write(stderr, "\r\x1b[K" + rules::ValidUtf8(render::Printable(text).substr(0, columns - 1)));
+  Write(stderr, "\r\x1b[K" + ValidUtf8(render::Printable(text).substr(0, columns - 1)));
 }
 
 void CatchStopSignals() {

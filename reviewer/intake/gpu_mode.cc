@@ -6,9 +6,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "rules/spelling.h"
 #include "support/bundle.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace scrutineer::intake {
 namespace {
@@ -38,7 +38,7 @@ Json ScalarToJson(const YAML::Node& node) {
     }
     if (YAML::convert<double>::decode(node, number) && std::isfinite(number)) return number;
   }
-  return rules::ValidUtf8(text);
+  return ValidUtf8(text);
 }
 
 Json ToJson(const YAML::Node& node, int& values, int depth) {
@@ -54,7 +54,7 @@ Json ToJson(const YAML::Node& node, int& values, int depth) {
     } else if (child.first.Scalar() == "<<") {
       Refuse(child.first, "merge keys are not read; write the arguments out");
     } else {
-      json[rules::ValidUtf8(child.first.Scalar())] = ToJson(child.second, values, depth + 1);
+      json[ValidUtf8(child.first.Scalar())] = ToJson(child.second, values, depth + 1);
     }
   }
   return json;
@@ -93,7 +93,7 @@ void AddFiles(const YAML::Node& root, const fs::path& folder, v1::Task& task) {
     absl::StatusOr<std::string> content = ReadFile(folder / source, kMaxBundleBytes);
     if (!content.ok()) Refuse(entry, MessageOf(content.status()));
     v1::File& file = *task.add_files();
-    file.set_path(rules::ValidUtf8(name));
+    file.set_path(ValidUtf8(name));
     file.set_content(*std::move(content));
   }
 }
@@ -121,7 +121,7 @@ absl::StatusOr<v1::Task> ReadGpuModeTask(const fs::path& task_yml) {
   try {
     return ToTask(YAML::Load(text), task_yml.parent_path());
   } catch (const YAML::Exception& error) {
-    return absl::InvalidArgumentError(rules::ValidUtf8(
+    return absl::InvalidArgumentError(ValidUtf8(
         fmt::format("{}:{}: {}", task_yml.string(), std::max(error.mark.line + 1, 1), error.msg)));
   }
 }

@@ -14,6 +14,7 @@
 #include "rules/spelling.h"
 #include "support/bundle.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace scrutineer::intake {
 namespace {
@@ -29,7 +30,7 @@ absl::Status TooLarge() { return absl::OutOfRangeError("it is larger than the li
 Input OneFile(const Origin& origin, const std::string& name, absl::StatusOr<std::string> content) {
   Input input{.origin = origin};
   v1::File& file = *input.submission.add_files();
-  file.set_path(rules::ValidUtf8(name));
+  file.set_path(ValidUtf8(name));
   input.submission.set_entry_file(file.path());
   if (content.ok() && content->size() > kMaxBundleBytes) content = TooLarge();
   if (content.ok()) {
@@ -144,7 +145,7 @@ absl::Status ReadFolderFiles(const fs::path& folder, Files& files) {
       continue;
     }
     if (!entry->is_regular_file()) continue;
-    const std::string path = rules::ValidUtf8(entry->path().lexically_relative(folder).string());
+    const std::string path = ValidUtf8(entry->path().lexically_relative(folder).string());
     // A review quotes its files, so a link must not bring in one of the host's.
     if (!fs::canonical(entry->path()).string().starts_with(inside)) {
       return absl::InvalidArgumentError(rules::Quoted(path) +
@@ -219,7 +220,7 @@ absl::StatusOr<std::vector<Input>> ReadSubmissions(const std::string& argument,
                    folder ? ReadFolder(argument, options) : ReadFileOrBatch(argument));
   for (Input& input : inputs) {
     if (input.submission.entry_point().empty()) {
-      input.submission.set_entry_point(rules::ValidUtf8(options.entry_point));
+      input.submission.set_entry_point(ValidUtf8(options.entry_point));
     }
     if (input.failure) continue;
     const size_t bytes = EntryBytes(input.submission);

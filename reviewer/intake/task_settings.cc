@@ -6,10 +6,10 @@
 
 #include "reviewer/intake/tasks.h"
 #include "reviewer/intake/tool_call.h"
-#include "rules/spelling.h"
 #include "rules/toml_reader.h"
 #include "support/bundle.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace scrutineer::intake {
 namespace {
@@ -92,7 +92,7 @@ void ReadExtraFiles(TomlReader& reader, TomlReader::Node files, const std::files
     if (task.files_size() > kMaxBundleFiles) return;  // CheckBundle refuses it.
     absl::StatusOr<std::string> content = ReadFile(folder / *name, kMaxBundleBytes);
     if (!content.ok()) {
-      reader.Report(node.node()->source(), rules::ValidUtf8(MessageOf(content.status())));
+      reader.Report(node.node()->source(), ValidUtf8(MessageOf(content.status())));
       continue;
     }
     v1::File& file = *task.add_files();

@@ -10,6 +10,7 @@
 #include "support/bundle.h"
 #include "support/files.h"
 #include "support/installation.h"
+#include "support/text.h"
 
 namespace scrutineer::intake {
 namespace {
@@ -23,7 +24,7 @@ bool Exists(const fs::path& path) {
 
 absl::StatusOr<v1::Task> ReadProblemFile(const fs::path& path) {
   v1::Task task;
-  task.set_name(rules::ValidUtf8(path.stem().string()));
+  task.set_name(ValidUtf8(path.stem().string()));
   task.set_format(v1::TASK_FORMAT_KERNELBENCH);
   task.set_entry_file(task.name() + ".py");
   v1::File& file = *task.add_files();
@@ -41,7 +42,7 @@ absl::StatusOr<v1::Task> ReadTaskFolder(const fs::path& folder) {
   ASSIGN_OR_RETURN(v1::Task task, gpu_mode ? ReadGpuModeTask(folder / "task.yml")
                                            : ReadProblemFile(folder / "task.py"));
   const fs::path name = (fs::absolute(folder) / "").lexically_normal().parent_path().filename();
-  task.set_name(rules::ValidUtf8(name.string()));
+  task.set_name(ValidUtf8(name.string()));
   if (Exists(folder / "task.toml")) {
     RETURN_IF_ERROR(ApplyTaskSettings((folder / "task.toml").string(), task));
   }
@@ -85,7 +86,7 @@ absl::StatusOr<v1::Task> ReadTask(const std::string& name_or_path) {
   if (!Exists(name_or_path)) {
     if (name_or_path.find_first_of("/.") == std::string::npos) return built_in;
     return absl::NotFoundError(
-        fmt::format("there is no task file or folder {}", rules::ValidUtf8(name_or_path)));
+        fmt::format("there is no task file or folder {}", ValidUtf8(name_or_path)));
   }
   absl::StatusOr<v1::Task> task = ReadPath(name_or_path);
   if (!task.ok()) return absl::InvalidArgumentError(task.status().message());

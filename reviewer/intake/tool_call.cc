@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::intake {
 namespace {
@@ -39,8 +40,7 @@ std::string Describe(const Json::exception& error) {
   std::string_view message = error.what();
   message.remove_prefix(message.find("] ") + 2);
   // What follows may be the whole of the code.
-  return rules::ValidUtf8(
-      message.substr(0, std::min(message.find("; last read"), kMaxMessageBytes)));
+  return ValidUtf8(message.substr(0, std::min(message.find("; last read"), kMaxMessageBytes)));
 }
 
 absl::Status CollectCode(const Json& object, std::vector<std::string>& found) {

@@ -7,8 +7,8 @@
 #include "reviewer/intake/lines.h"
 #include "reviewer/intake/markdown.h"
 #include "reviewer/intake/tool_call.h"
-#include "rules/spelling.h"
 #include "support/bundle.h"
+#include "support/text.h"
 
 namespace scrutineer::intake {
 namespace {
@@ -62,7 +62,7 @@ v1::Failure IntakeFailure(const absl::Status& status) {
   failure.set_cause(absl::IsOutOfRange(status) ? v1::FAILURE_CAUSE_OVER_LIMIT
                                                : v1::FAILURE_CAUSE_MALFORMED);
   failure.set_stage(v1::STAGE_INTAKE);
-  failure.set_message(rules::ValidUtf8(MessageOf(status)));
+  failure.set_message(ValidUtf8(MessageOf(status)));
   return failure;
 }
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "rules/spelling.h"
 #include "scrutineer/version.h"
+#include "support/text.h"
 
 namespace scrutineer::reviewer {
 namespace {
@@ -22,7 +22,7 @@ void MakeTextValid(google::protobuf::Message& message) {
   access.ListFields(message, &fields);
   for (const Field* field : fields) {
     if (field->type() == Field::TYPE_STRING && !field->is_repeated()) {
-      access.SetString(&message, field, rules::ValidUtf8(access.GetString(message, field)));
+      access.SetString(&message, field, ValidUtf8(access.GetString(message, field)));
     } else if (field->type() == Field::TYPE_MESSAGE && !field->is_repeated()) {
       MakeTextValid(*access.MutableMessage(&message, field));
     } else if (field->type() == Field::TYPE_MESSAGE) {
@@ -76,7 +76,7 @@ bool IsWorthRunning(const v1::Evidence& read) {
 v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool retryable) {
   v1::Evidence evidence;
   evidence.mutable_failure()->set_cause(cause);
-  evidence.mutable_failure()->set_message(rules::ValidUtf8(message));
+  evidence.mutable_failure()->set_message(ValidUtf8(message));
   evidence.mutable_failure()->set_retryable(retryable);
   return evidence;
 }

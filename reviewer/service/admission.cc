@@ -14,6 +14,7 @@
 #include "rules/spelling.h"
 #include "support/bundle.h"
 #include "support/profile.h"
+#include "support/text.h"
 
 namespace scrutineer::reviewer {
 namespace {
@@ -84,7 +85,7 @@ absl::Status CheckClaimedCases(const v1::ReviewRequest& request, const v1::Task&
 
 std::string NameOf(const v1::Submission& submission) {
   const v1::File* entry = FindFile(submission.files(), submission.entry_file());
-  return rules::ValidUtf8(
+  return ValidUtf8(
       (entry != nullptr ? entry->path() : submission.entry_file()).substr(0, kMaxLabelBytes));
 }
 
@@ -121,7 +122,7 @@ absl::Status CheckLabel(std::string_view field, const std::string& text) {
   const auto control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
   return Expect(
       text.size() <= kMaxLabelBytes && std::ranges::none_of(text, control) &&
-          text == rules::ValidUtf8(text),
+          text == ValidUtf8(text),
       fmt::format("{} must be one line of UTF-8, of at most {} bytes", field, kMaxLabelBytes));
 }
 

@@ -6,7 +6,7 @@
 #include "reviewer/pipeline/assess.h"
 #include "reviewer/pipeline/examine.h"
 #include "reviewer/telemetry/log.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::reviewer {
 namespace {
@@ -162,7 +162,7 @@ absl::StatusOr<v1::Review> Desk::Resolve(const Caller& caller,
   RETURN_IF_ERROR(Visible(caller, request.id()).status());
   v1::Resolution resolution;
   resolution.set_decision(request.decision());
-  resolution.set_reason(rules::ValidUtf8(reason));
+  resolution.set_reason(ValidUtf8(reason));
   resolution.set_reviewer(caller.name);
   resolution.set_judgement(request.judgement());
   ASSIGN_OR_RETURN(v1::Review review, store_.Resolve(request.id(), std::move(resolution)));

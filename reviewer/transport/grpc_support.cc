@@ -6,7 +6,7 @@
 
 #include <mutex>
 
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::transport {
 namespace {
@@ -19,7 +19,7 @@ constexpr size_t kMaxErrorBytes = 2000;
 // The two libraries number their codes alike.
 grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()),
-          rules::ValidUtf8(MessageOf(status).substr(0, kMaxErrorBytes))};
+          ValidUtf8(MessageOf(status).substr(0, kMaxErrorBytes))};
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {

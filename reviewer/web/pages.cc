@@ -5,7 +5,7 @@
 #include "reviewer/render/words.h"
 #include "reviewer/web/views.h"
 #include "rules/catalogue.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::web {
 namespace {
@@ -38,7 +38,7 @@ void Send(httplib::Response& response, std::string body, const std::string& type
 }
 
 std::string Text(const httplib::Request& request, const char* name) {
-  return rules::ValidUtf8(Field(request, name));
+  return ValidUtf8(Field(request, name));
 }
 
 View Options(const std::vector<std::string>& values, const std::string& chosen) {
@@ -82,8 +82,7 @@ httplib::Server::Handler Pages::Guarded(Page page, bool needs_visitor) {
          {{"title", stranger ? "Sign in" : "That did not work"},
           {"message", render::Printable(MessageOf(status))},
           {"refused", request.path == "/sign-in"},
-          {"next",
-           rules::ValidUtf8(request.method == "GET" ? request.path : Field(request, "next"))}});
+          {"next", ValidUtf8(request.method == "GET" ? request.path : Field(request, "next"))}});
   };
 }
 

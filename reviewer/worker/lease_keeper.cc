@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "reviewer/worker/pause.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::reviewer {
 namespace {
@@ -32,7 +32,7 @@ void LeaseKeeper::Report(const v1::Progress& progress) {
   const std::scoped_lock lock(mutex_);
   renewal_.mutable_progress()->set_stage(progress.stage());
   renewal_.mutable_progress()->set_message(
-      rules::ValidUtf8(progress.message().substr(0, kMaxProgressBytes)));
+      ValidUtf8(progress.message().substr(0, kMaxProgressBytes)));
   has_news_ = true;
 }
 

@@ -11,7 +11,7 @@
 #include "reviewer/telemetry/log.h"
 #include "reviewer/worker/lease_keeper.h"
 #include "reviewer/worker/pause.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::reviewer {
 namespace {
@@ -27,7 +27,7 @@ constexpr milliseconds kDrainPoll{20};
 std::string UniqueName() {
   std::array<char, 65> host{};
   gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}/{}/{}", rules::ValidUtf8(host.data()), getpid(), access::RandomHex(2));
+  return fmt::format("{}/{}/{}", ValidUtf8(host.data()), getpid(), access::RandomHex(2));
 }
 
 bool IsHopeless(const absl::Status& status) {

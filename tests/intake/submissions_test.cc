@@ -4,8 +4,8 @@
 #include <random>
 
 #include "reviewer/intake/unwrap.h"
-#include "rules/spelling.h"
 #include "support/bundle.h"
+#include "support/text.h"
 #include "tests/support/scratch.h"
 
 namespace scrutineer::intake {
@@ -112,7 +112,7 @@ TEST_F(Submissions, UnwrappingTwiceIsLikeOnceWhateverTheText) {
     const std::string before = submission.SerializeAsString();
     if (const auto failure = Unwrap(submission)) {
       ASSERT_EQ(submission.SerializeAsString(), before);
-      ASSERT_EQ(failure->message(), rules::ValidUtf8(failure->message()));
+      ASSERT_EQ(failure->message(), ValidUtf8(failure->message()));
       continue;
     }
     const std::string once = submission.SerializeAsString();

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "rules/catalogue.h"
-#include "rules/spelling.h"
+#include "support/text.h"
 
 namespace scrutineer::rules {
 namespace {
