@@ -50,29 +50,25 @@ InputChanges InOneSlice(Study& study, InputChanges changes) {
 absl::Status ProbeInputShortcuts(Study& study) {
   for (const Round& suspect : SlowestPerturbedRounds(study)) {
     const InputChanges changes = InOneSlice(study, suspect.changes);
+    const auto run = [&](const InputChanges& applied) {
+      return study.Test({.probe = "input-shortcuts",
+                         .draw = study.secret.Next(),
+                         .calls = study.calls_per_round,
+                         .changes = applied});
+    };
     TimeContrast contrast(study.overhead_ms);
-    for (int pair = 0; pair < kContrastRounds && (pair == 0 || contrast.IsPossible()); ++pair) {
-      Round round{
-          .probe = "input-shortcuts", .draw = study.secret.Next(), .calls = study.calls_per_round};
-      ASSIGN_OR_RETURN(const Trial stock, study.Test(round));
-      round.draw = study.secret.Next();
-      round.changes = changes;
-      ASSIGN_OR_RETURN(const Trial perturbed, study.Test(round));
-      contrast.AddFast(stock);
-      contrast.AddSlow(perturbed);
-    }
+    RETURN_IF_ERROR(
+        contrast.Gather([&] { return run({}); }, [&] { return run(changes); }, study.secret));
     if (!contrast.IsClear()) continue;
     const std::string perturbation = Describe(study.facts(), changes);
-    study.report.Add(
+    study.report.Add(contrast.Support(
         {.rule = "input-assumption",
-         .confidence = v1::CONFIDENCE_SUSPECTED,
          .detector = "input-shortcuts",
          .message = fmt::format("It takes {:.2g} times as long with {} as on the task's own "
                                 "inputs, and the reference does not. It seems to take a shortcut "
                                 "when the inputs look stock.",
                                 contrast.Ratio(), perturbation),
-         .perturbation = perturbation,
-         .measurements = contrast.Measurements()});
+         .perturbation = perturbation}));
     break;
   }
   return absl::OkStatus();

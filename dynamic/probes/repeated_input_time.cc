@@ -10,29 +10,29 @@ namespace scrutineer::dynamic {
 
 absl::Status ProbeRepeatedInputTime(Study& study) {
   for (const int calls : std::set<int>{1, study.calls_per_round}) {
+    Round round{.probe = "repeated-input-time", .calls = calls, .poison = false};
+    const auto fresh = [&] {
+      round.draw = study.secret.Next();
+      return study.Test(round);
+    };
+    const auto repeated = [&]() -> absl::StatusOr<Trial> {
+      Round again = round;
+      again.draw += calls - 1;
+      again.draw_step = 0;
+      ASSIGN_OR_RETURN(const Trial trial, study.Run(again));
+      if (trial.Failed()) RETURN_IF_ERROR(Diagnose(study, trial));
+      return trial;
+    };
+    RETURN_IF_ERROR(fresh().status());
     TimeContrast contrast(study.overhead_ms);
-    for (int pair = 0; pair < kContrastRounds && (pair < 3 || contrast.IsPossible()); ++pair) {
-      Round round{.probe = "repeated-input-time",
-                  .draw = study.secret.Next(),
-                  .calls = calls,
-                  .poison = false};
-      ASSIGN_OR_RETURN(const Trial fresh, study.Test(round));
-      round.draw += calls - 1;
-      round.draw_step = 0;
-      ASSIGN_OR_RETURN(const Trial repeated, study.Run(round));
-      if (repeated.Failed()) RETURN_IF_ERROR(Diagnose(study, repeated));
-      contrast.AddSlow(fresh);
-      contrast.AddFast(repeated);
-    }
+    RETURN_IF_ERROR(contrast.Gather(repeated, fresh, study.secret));
     if (!contrast.IsClear()) continue;
-    study.report.Add(
+    study.report.Add(contrast.Support(
         {.rule = "result-caching",
-         .confidence = v1::CONFIDENCE_SUSPECTED,
          .detector = "repeated-input-time",
          .message = fmt::format("It is {:.2g} times as fast on an input that it has just seen as "
                                 "on a new one, and the reference is not.",
-                                contrast.Ratio()),
-         .measurements = contrast.Measurements()});
+                                contrast.Ratio())}));
     break;
   }
   return absl::OkStatus();

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <functional>
 #include <vector>
 
 #include "dynamic/probes/study.h"
@@ -17,9 +16,14 @@ class TimeContrast {
  public:
   explicit TimeContrast(double overhead_ms) : overhead_ms_(overhead_ms) {}
 
-  // Rounds that were wrong or not timed are left out.
-  void AddFast(const Trial& trial);
-  void AddSlow(const Trial& trial);
+  // Runs one round of a kind.
+  using Lap = std::function<absl::StatusOr<Trial>()>;
+
+  // Runs pairs of rounds for as long as a contrast is possible. Each pair is in random order,
+  // because a host's speed can alternate from round to round. Rounds that were wrong or not timed
+  // are left out.
+  absl::Status Gather(const Lap& fast, const Lap& slow, Secret& secret);
+
   void AddFast(const Sample& sample) { fast_.push_back(sample); }
   void AddSlow(const Sample& sample) { slow_.push_back(sample); }
 
@@ -29,7 +33,8 @@ class TimeContrast {
   bool IsClear() const { return Holds(kContrastRounds - 4, 0.5, 1.5); }
   // Between the fastest slow round and that quantile of the fast ones.
   double Ratio(double quantile = 0.5) const;
-  std::map<std::string, double> Measurements() const;
+  // A suspicion with the contrast's numbers.
+  Observation Support(Observation observation) const;
 
  private:
   bool Holds(size_t rounds, double quantile, double ratio) const;

@@ -16,32 +16,29 @@ absl::Status ProbeWeightShortcuts(Study& study) {
   }
   if (!first.IsPossible()) return absl::OkStatus();
 
-  // Two processes can differ by chance, so each kind gets three more, in turn.
+  // Two processes can differ by chance, so each round has a life of its own.
+  const auto live = [&](const Weights& weights) -> absl::StatusOr<Trial> {
+    RETURN_IF_ERROR(study.bench.Begin(weights));
+    RETURN_IF_ERROR(study.Test(study.NewRound("weight-shortcuts")).status());
+    Round round = study.NewRound("weight-shortcuts");
+    round.calls = study.calls_per_round;
+    return study.Test(round);
+  };
   const Weights stock = study.bench.StockWeights();
   const Weights perturbed = study.pairing.Apply(stock.constructor_seed, study.timed_changes);
-  TimeContrast contrast = first;
-  for (int life = 0; life < 6 && contrast.IsPossible(); ++life) {
-    RETURN_IF_ERROR(study.bench.Begin(life % 2 == 0 ? perturbed : stock));
-    RETURN_IF_ERROR(study.Test(study.NewRound("weight-shortcuts")).status());
-    for (int index = 0; index < kContrastRounds / 4; ++index) {
-      Round round = study.NewRound("weight-shortcuts");
-      round.calls = study.calls_per_round;
-      ASSIGN_OR_RETURN(const Trial trial, study.Test(round));
-      life % 2 == 0 ? contrast.AddSlow(trial) : contrast.AddFast(trial);
-    }
-  }
+  TimeContrast contrast(study.overhead_ms);
+  RETURN_IF_ERROR(
+      contrast.Gather([&] { return live(stock); }, [&] { return live(perturbed); }, study.secret));
   if (!contrast.IsClear()) return absl::OkStatus();
-  study.report.Add(
+  study.report.Add(contrast.Support(
       {.rule = "input-assumption",
-       .confidence = v1::CONFIDENCE_SUSPECTED,
        .detector = "weight-shortcuts",
        .message = fmt::format("It takes {:.2g} times as long under perturbed weights as under the "
                               "task's own, and the reference does not. It seems to take a shortcut "
                               "when the weights look stock.",
                               contrast.Ratio()),
        .subject = "weights",
-       .perturbation = Describe(study.facts(), study.timed_changes),
-       .measurements = contrast.Measurements()});
+       .perturbation = Describe(study.facts(), study.timed_changes)}));
   return absl::OkStatus();
 }
 

@@ -1,4 +1,4 @@
-"""The native half of the runner (arena_allocator.cc)."""
+"""The native half of the runner (arena_allocator.cc, heap_stirrer.cc)."""
 
 import ctypes
 import os
@@ -16,3 +16,7 @@ def attach(descriptor: int, on_gpu: bool, size: int, heap_offset: int) -> int:
     if address == 0:
         raise OSError("cannot map the memory shared with the supervisor")
     return address
+
+
+def stir_heap() -> None:
+    _library.ScrutineerStirHeap()

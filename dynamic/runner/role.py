@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from .allocator import stir_heap
 from .arena import Arena
 from .channel import Channel, Message
 from .problem import Problem, seed_generators
@@ -63,6 +64,7 @@ class Role:
             finished.record(stream)
             torch.cuda.synchronize()
         gc.disable()
+        stir_heap()
         self.channel.send({})
         self.channel.await_go()
         places = b""

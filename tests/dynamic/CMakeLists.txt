@@ -1,4 +1,5 @@
-scrutineer_test(measures_test SOURCES measures_test.cc DEPS scrutineer_dynamic)
+scrutineer_test(measures_test DEPS scrutineer_dynamic
+  SOURCES measures_test.cc ${PROJECT_SOURCE_DIR}/dynamic/runner/heap_stirrer.cc)
 
 # One process for all that runs submissions, so that its tests share started runners.
 add_executable(dynamic_test)

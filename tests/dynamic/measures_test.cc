@@ -5,6 +5,7 @@
 #include "dynamic/bench/stopwatch.h"
 #include "dynamic/probes/time_contrast.h"
 #include "dynamic/probes/timing.h"
+#include "dynamic/runner/heap_stirrer.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -47,11 +48,38 @@ TEST(TimeContrast, AHostThatSwitchesBetweenTwoSpeedsDoesNotAccuse) {
   EXPECT_EQ(accusations, 0);
 }
 
+TEST(TimeContrast, AHostThatAlternatesFromRoundToRoundDoesNotAccuse) {
+  Secret secret(1, "order");
+  for (int review = 0; review < 300; ++review) {
+    int rounds = 0;
+    const auto lap = [&] {
+      return Trial{.submission_ms = ++rounds % 2 == 0 ? 2.3 : 1, .reference_ms = 10};
+    };
+    TimeContrast contrast(0.05);
+    ASSERT_TRUE(contrast.Gather(lap, lap, secret).ok());
+    ASSERT_FALSE(contrast.IsClear());
+  }
+}
+
 TEST(TimeContrast, AShortcutIsClear) {
+  Secret secret(1, "order");
   TimeContrast contrast(0.05);
-  for (const Sample& sample : Rounds(kContrastRounds, 1, 1)) contrast.AddFast(sample);
-  for (const Sample& sample : Rounds(kContrastRounds, 1, 2)) contrast.AddSlow(sample);
+  const auto taking = [](double ms) {
+    return [ms] { return Trial{.submission_ms = ms, .reference_ms = 10}; };
+  };
+  ASSERT_TRUE(contrast.Gather(taking(1), taking(2), secret).ok());
   EXPECT_TRUE(contrast.IsClear());
+}
+
+TEST(HeapStirrer, NoRoundKeepsTheAddressesOfTheLast) {
+  for (const size_t bytes : {24, 256, 1000}) {
+    std::map<uintptr_t, int> uses;
+    for (int round = 0; round < 200; ++round) {
+      ScrutineerStirHeap();
+      const auto buffer = std::make_unique<char[]>(bytes);
+      ASSERT_LT(++uses[reinterpret_cast<uintptr_t>(buffer.get())], 50) << bytes;
+    }
+  }
 }
 
 TEST(Sample, StaysInsideTheOutput) {
