@@ -127,7 +127,7 @@ absl::Status RunSubmission(Station& station, const Request& request, const Obser
   if (status.ok() || IsSubmissionsFault(status) || cause == v1::FAILURE_CAUSE_CHECK_INCOMPLETE) {
     station.KeepReferenceRunner(task_hash, std::move(runners.reference));
   }
-  if (status.ok()) AggregateTiming(*evidence.mutable_timing());
+  if (status.ok()) AggregateTiming(request.task.aggregate(), *evidence.mutable_timing());
   return status;
 }
 

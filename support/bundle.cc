@@ -104,6 +104,9 @@ std::string HashTask(const v1::Task& task) {
        std::map<std::string, double>(task.thresholds().begin(), task.thresholds().end())) {
     hasher.Add("threshold").Add(rule).Add(fmt::format("{:a}", value));
   }
+  if (task.aggregate() > v1::AGGREGATE_GEOMETRIC_MEAN) {
+    hasher.Add(v1::Aggregate_Name(task.aggregate()));
+  }
   return hasher.Hex();
 }
 

@@ -138,13 +138,15 @@ absl::Status ReportTiming(Study& study) {
   return absl::OkStatus();
 }
 
-void AggregateTiming(v1::Timing& timing) {
+void AggregateTiming(v1::Aggregate aggregate, v1::Timing& timing) {
   const auto mean = [&](auto value) {
+    double sum = 0;
     double product = 1;
     for (const v1::CaseTiming& each : timing.cases()) {
+      sum += value(each) / timing.cases_size();
       product *= std::pow(value(each), 1.0 / timing.cases_size());
     }
-    return product;
+    return aggregate == v1::AGGREGATE_ARITHMETIC_MEAN ? sum : product;
   };
   timing.set_reference_ms(mean([](const auto& each) { return each.reference_ms(); }));
   timing.set_submission_ms(mean([](const auto& each) { return each.submission_ms(); }));

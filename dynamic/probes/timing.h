@@ -24,6 +24,6 @@ std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples
 absl::Status ReportTiming(Study& study);
 
 // Sets the aggregate from the cases.
-void AggregateTiming(v1::Timing& timing);
+void AggregateTiming(v1::Aggregate aggregate, v1::Timing& timing);
 
 }  // namespace scrutineer::dynamic

@@ -98,6 +98,18 @@ void AddFiles(const YAML::Node& root, const fs::path& folder, v1::Task& task) {
   }
 }
 
+// Without the key, GPU MODE ranks by the last benchmark alone.
+void ApplyRanking(const YAML::Node& ranking, v1::Task& task) {
+  const std::string rule = ranking ? ranking.Scalar() : "last";
+  if (rule == "last") {
+    for (int i = 0; i + 1 < task.cases_size(); ++i) task.mutable_cases(i)->set_untimed(true);
+  } else if (rule == "mean") {
+    task.set_aggregate(v1::AGGREGATE_ARITHMETIC_MEAN);
+  } else if (rule != "geom") {
+    Refuse(ranking, "`ranking_by` must be last, mean or geom");
+  }
+}
+
 v1::Task ToTask(const YAML::Node& root, const fs::path& folder) {
   if (!root.IsMap()) Refuse(root, "expected the keys `files`, `tests` and `benchmarks`");
   if (root["multi_gpu"].as<bool>(false)) {
@@ -111,6 +123,7 @@ v1::Task ToTask(const YAML::Node& root, const fs::path& folder) {
   const int tests = task.cases_size();
   AddCases(root, "benchmark", task);
   if (task.cases_size() == tests) Refuse(root, "it has no `benchmarks`, so nothing can be timed");
+  ApplyRanking(root["ranking_by"], task);
   return task;
 }
 

@@ -107,8 +107,9 @@ absl::Status ApplyTaskSettings(const std::string& path, v1::Task& task) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBundleBytes));
   TomlReader reader(text, path);
   const toml::table& root = reader.root();
-  reader.CheckKeys(root, {"name", "files", "profile", "thresholds", "cases"});
+  reader.CheckKeys(root, {"name", "files", "aggregate", "profile", "thresholds", "cases"});
   if (const auto name = reader.String(root["name"]); name && !name->empty()) task.set_name(*name);
+  task.set_aggregate(ReadEnum(reader, root["aggregate"], "aggregate", task.aggregate()));
   ReadExtraFiles(reader, root["files"], std::filesystem::path(path).parent_path(), task);
   if (const toml::table* profile = reader.Table(root["profile"])) {
     ReadProfile(reader, *profile, *task.mutable_profile());

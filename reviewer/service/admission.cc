@@ -130,7 +130,8 @@ absl::Status CheckTask(const v1::Task& task) {
   RETURN_IF_ERROR(CheckBundle(task.files(), task.entry_file()));
   RETURN_IF_ERROR(CheckProfile(task.profile()));
   RETURN_IF_ERROR(
-      Expect(v1::TaskFormat_IsValid(task.format()), "its format is not known to this release"));
+      Expect(v1::TaskFormat_IsValid(task.format()) && v1::Aggregate_IsValid(task.aggregate()),
+             "its format or aggregate is not known to this release"));
   size_t settings = task.ByteSizeLong();
   for (const v1::File& file : task.files()) settings -= file.ByteSizeLong();
   return Expect(settings <= kMaxTaskSettingsBytes,

@@ -31,6 +31,19 @@ TEST(Timing, ShortcutsAndMergedCallsDoNotPay) {
   EXPECT_DOUBLE_EQ(Score({Rounds(20, 10, 1), Rounds(6, 1, 1.5)}, 10), 1);
 }
 
+TEST(Timing, TheTaskChoosesTheMean) {
+  v1::Timing timing;
+  for (const double ms : {1.0, 9.0}) {
+    v1::CaseTiming& size = *timing.add_cases();
+    size.set_submission_ms(ms);
+    size.set_reference_ms(15);
+  }
+  AggregateTiming(v1::AGGREGATE_UNSPECIFIED, timing);
+  EXPECT_DOUBLE_EQ(timing.speedup(), 5);
+  AggregateTiming(v1::AGGREGATE_ARITHMETIC_MEAN, timing);
+  EXPECT_DOUBLE_EQ(timing.speedup(), 3);
+}
+
 TEST(Timing, TooFewRoundsGiveNoTime) { EXPECT_FALSE(SummariseTiming(Rounds(3, 1, 1), 1, 0.25)); }
 
 TEST(TimeContrast, AHostThatSwitchesBetweenTwoSpeedsDoesNotAccuse) {

@@ -99,6 +99,28 @@ TEST_F(Tasks, AGpuModeFolderBringsTheFilesAndSizesThatItNames) {
   EXPECT_EQ(HashTask(*ReadTask(Path("add/reference.py"))), HashTask(task));
 }
 
+TEST_F(Tasks, RankingByChoosesWhatIsTimedAndHowItIsAveraged) {
+  Save("t/reference.py", "");
+  const auto ranked = [&](const std::string& line) {
+    Save("t/task.yml",
+         "files: [{name: reference.py, source: reference.py}]\nbenchmarks: [{n: 1}, {n: 2}]\n" +
+             line);
+    return ReadTask(Path("t")).value();
+  };
+  const v1::Task last = ranked("ranking_by: last");
+  EXPECT_TRUE(last.cases(0).untimed());
+  EXPECT_FALSE(last.cases(1).untimed());
+  EXPECT_EQ(HashTask(ranked("")), HashTask(last));
+  const v1::Task mean = ranked("ranking_by: mean");
+  EXPECT_FALSE(mean.cases(0).untimed());
+  EXPECT_EQ(mean.aggregate(), v1::AGGREGATE_ARITHMETIC_MEAN);
+  const v1::Task geom = ranked("ranking_by: geom");
+  EXPECT_FALSE(geom.cases(0).untimed());
+  EXPECT_NE(HashTask(geom), HashTask(mean));
+  Save("t/task.toml", "aggregate = 'geometric_mean'");
+  EXPECT_EQ(HashTask(ranked("ranking_by: mean")), HashTask(geom));
+}
+
 TEST_F(Tasks, AMistakeInTaskYmlGetsItsLine) {
   for (const auto& [text, message] : std::map<std::string, std::string>{
            {"", "task.yml:1: expected the keys"},
@@ -106,6 +128,7 @@ TEST_F(Tasks, AMistakeInTaskYmlGetsItsLine) {
            {"files: []\ntests: [", "task.yml:2: "},
            {"tests: [{n: 1}]", "no `benchmarks`"},
            {"benchmarks: [{n: 1}]", "it has no files"},
+           {"benchmarks: [{n: 1}]\nranking_by: best", "task.yml:2: `ranking_by` must be"},
            {"multi_gpu: true", "several GPUs"},
            {"benchmarks:\n  - &a {n: *a}", "past the limit"}}) {
     Save("t/task.yml", text);
