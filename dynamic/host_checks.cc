@@ -37,6 +37,8 @@ Diagnosis FromReview(const char* name, const v1::Evidence& evidence, const std::
 
 std::vector<Diagnosis> CheckHost(DynamicStage& stage, const Options& options,
                                  const absl::Status& gpu) {
+  // Without an interpreter, nothing would be learnt of the sandbox.
+  if (!sandbox::FindToolchain().ok()) return {};
   const v1::Evidence plain = Try(stage, "plain.py", v1::DEVICE_KIND_CPU);
   const bool no_sandbox = plain.failure().cause() == v1::FAILURE_CAUSE_NO_SANDBOX;
   std::vector<Diagnosis> diagnoses = {{.name = "sandbox",
@@ -49,7 +51,7 @@ std::vector<Diagnosis> CheckHost(DynamicStage& stage, const Options& options,
                                        .fix = no_sandbox ? kSandboxFix : ""}};
   if (no_sandbox) return diagnoses;
 
-  const sandbox::Toolchain toolchain = sandbox::FindToolchain().value_or(sandbox::Toolchain());
+  const sandbox::Toolchain& toolchain = *sandbox::FindToolchain();
   diagnoses.push_back(FromReview(
       "PyTorch", plain, fmt::format("{} in {}", toolchain.torch_version, toolchain.python.string()),
       "Install torch and ninja, and name that interpreter in SCRUTINEER_PYTHON."));

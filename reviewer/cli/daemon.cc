@@ -39,7 +39,7 @@ void DaemonFlags::Begin() const {
 std::unique_ptr<reviewer::Stages> DaemonFlags::MakeStages() const {
   dynamic::Options options = sandbox;
   options.start_ahead = true;
-  return reviewer::TakingTurnsOnGpu(reviewer::MakeStages(options), options.gpu);
+  return reviewer::MakeStagesTakingTurns(options);
 }
 
 reviewer::WorkerOptions DaemonFlags::MakeWorkerOptions() const {

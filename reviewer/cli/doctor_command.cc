@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,6 +12,10 @@
 #include "reviewer/pipeline/examine.h"
 #include "reviewer/render/words.h"
 #include "reviewer/store/store.h"
+#include "reviewer/worker/gpu_turns.h"
+#include "sandbox/toolchain.h"
+#include "support/files.h"
+#include "support/installation.h"
 #include "support/text.h"
 
 namespace scrutineer::cli {
@@ -18,15 +23,17 @@ namespace {
 
 using dynamic::Diagnosis;
 
+// Its gaps are a kernel's qualifier, its launch, and the argument that takes its source.
 constexpr const char* kTinySubmission = R"py(import torch
 from torch.utils.cpp_extension import load_inline
 
-native = load_inline("doubling", functions=["twice"], cpp_sources="""
-torch::Tensor twice(torch::Tensor x) {
+native = load_inline("doubling", functions=["twice"], {2}="""
+{0} void kernel(const float* x, float* y) {{ y[0] = 2 * x[0]; }}
+torch::Tensor twice(torch::Tensor x) {{
   auto y = torch::empty_like(x);
-  for (int64_t i = 0; i < x.numel(); ++i) y.data_ptr<float>()[i] = 2 * x.data_ptr<float>()[i];
+  kernel{1}(x.data_ptr<float>(), y.data_ptr<float>());
   return y;
-}
+}}
 """)
 
 
@@ -40,27 +47,62 @@ struct DoctorFlags {
   BackendFlags backend;
 };
 
-Diagnosis TryLint(const Observer& observer) {
+Diagnosis TryPython() {
+  const absl::StatusOr<sandbox::Toolchain>& found = sandbox::FindToolchain();
+  return {.name = "Python",
+          .working = found.ok(),
+          .essential = true,
+          .detail = found.ok()
+                        ? fmt::format("{} in {}", found->python_version, found->python.string())
+                        : MessageOf(found.status()),
+          .fix = "Name a Python 3 that has PyTorch in SCRUTINEER_PYTHON."};
+}
+
+Diagnosis TryCache() {
+  const absl::Status status = WriteFile(CacheFolder() / "tried", "");
+  return {.name = "cache",
+          .working = status.ok(),
+          .essential = true,
+          .detail = status.ok() ? CacheFolder().string() : MessageOf(status),
+          .fix = "Name a folder that you may write to in SCRUTINEER_CACHE."};
+}
+
+Diagnosis TryReading(Diagnosis part, const std::string& source, reviewer::Stages& stages,
+                     const Observer& observer) {
   v1::Job job;
   job.set_mode(v1::REVIEW_MODE_STATIC);
   v1::File& file = *job.mutable_submission()->add_files();
   file.set_path("doubling.py");
-  file.set_content(kTinySubmission);
-  const v1::Evidence evidence = reviewer::Examine(*reviewer::MakeStages({}), job, observer);
-  Diagnosis lint{.name = "lint",
-                 .working = evidence.static_finished() && !evidence.has_failure(),
-                 .essential = true,
-                 .detail = evidence.failure().message(),
-                 .fix = "Set SCRUTINEER_PYTHON to a Python 3 that has PyTorch."};
-  if (!lint.working) return lint;
-  lint.detail = "read a small submission, its Python and its C++";
-  for (const v1::Check& check : evidence.checks()) {
-    if (check.status() == v1::CHECK_STATUS_PARTIAL) {
-      lint.working = false;
-      lint.detail = fmt::format("{} is only partly done: {}", check.name(), check.detail());
-    }
+  file.set_content(source);
+  const v1::Evidence evidence = reviewer::Examine(stages, job, observer);
+  const auto unread = std::ranges::find(evidence.checks(), "unread-native", &v1::Check::name);
+  part.working = evidence.static_finished() && unread == evidence.checks().end();
+  if (part.working) {
+    part.detail = "read a small kernel";
+  } else {
+    part.detail =
+        unread == evidence.checks().end() ? evidence.failure().message() : unread->detail();
   }
-  return lint;
+  return part;
+}
+
+std::vector<Diagnosis> TryLint(reviewer::Stages& stages, const Observer& observer) {
+  std::vector<Diagnosis> parts = {TryPython(), TryCache()};
+  if (!std::ranges::all_of(parts, &Diagnosis::working)) return parts;
+  parts.push_back(TryReading(
+      {.name = "reading C++",
+       .essential = true,
+       .fix = "It needs the headers of PyTorch, Python and C++. Install torch, python3-dev and "
+              "g++, and name the Python that has torch in SCRUTINEER_PYTHON."},
+      fmt::format(kTinySubmission, "static", "", "cpp_sources"), stages, observer));
+  if (!parts.back().working) return parts;
+  parts.push_back(TryReading(
+      {.name = "reading CUDA",
+       .fix = "It needs CUDA's headers, and no GPU. Install the CUDA toolkit that matches "
+              "PyTorch, and set CUDA_HOME."},
+      fmt::format(kTinySubmission, "__global__", "<<<1, 1>>>", "cpp_sources='', cuda_sources"),
+      stages, observer));
+  return parts;
 }
 
 Diagnosis TryStore(const BackendFlags& flags) {
@@ -85,7 +127,9 @@ Diagnosis TryServer(const BackendFlags& flags) {
           .fix = "Check the address, the token and --tls-ca."};
 }
 
-void PrintDiagnosis(const Diagnosis& part, Format format) {
+void PrintDiagnosis(Diagnosis part, Format format) {
+  // A review's failure may end with this advice.
+  part.detail = absl::StrReplaceAll(part.detail, {{" Run `scrutineer doctor`.", ""}});
   if (format == Format::kJson) {
     const nlohmann::ordered_json line = {{"name", part.name},
                                          {"working", part.working},
@@ -104,25 +148,26 @@ void PrintDiagnosis(const Diagnosis& part, Format format) {
 }
 
 ExitCode Doctor(const DoctorFlags& flags) {
-  const std::vector<std::function<std::vector<Diagnosis>(const Observer&)>> steps = {
+  using Parts = absl::StatusOr<std::vector<Diagnosis>>;
+  const auto stages = reviewer::MakeStagesTakingTurns(flags.backend.sandbox);
+  const std::vector<std::function<Parts(const Observer&)>> steps = {
       [&](const Observer&) {
         return std::vector{flags.backend.server.address.empty() ? TryStore(flags.backend)
                                                                 : TryServer(flags.backend)};
       },
-      [](const Observer& observer) { return std::vector{TryLint(observer)}; },
-      [&](const Observer& observer) {
-        observer.Report(v1::STAGE_DYNAMIC, "trying the sandbox, PyTorch, compilers and the driver");
-        return dynamic::DynamicStage(flags.backend.sandbox).Diagnose();
-      }};
+      [&](const Observer& observer) { return TryLint(*stages, observer); },
+      [&](const Observer& observer) { return stages->Diagnose(observer); }};
   bool healthy = true;
-  RETURN_IF_ERROR(RunAll(steps.size(), 1, true, [&](size_t index, const Observer& observer) {
-    return Reporter([&, parts = steps[index](observer)] {
+  const auto take_step = [&](size_t index, const Observer& observer) -> absl::StatusOr<Reporter> {
+    ASSIGN_OR_RETURN(const std::vector<Diagnosis> parts, steps[index](observer));
+    return [&, parts] {
       for (const Diagnosis& part : parts) {
         PrintDiagnosis(part, flags.format);
         healthy = healthy && (part.working || !part.essential);
       }
-    });
-  }));
+    };
+  };
+  RETURN_IF_ERROR(RunAll(steps.size(), 1, true, take_step));
   return healthy ? kExitPassed : kExitBlocked;
 }
 

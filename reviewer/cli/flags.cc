@@ -13,6 +13,7 @@
 #include "reviewer/intake/tasks.h"
 #include "reviewer/pipeline/assess.h"
 #include "reviewer/pipeline/examine.h"
+#include "reviewer/worker/gpu_turns.h"
 #include "rules/spelling.h"
 #include "support/files.h"
 #include "support/installation.h"
@@ -147,7 +148,8 @@ absl::StatusOr<std::unique_ptr<reviewer::Backend>> BackendFlags::Open(size_t rev
   ASSIGN_OR_RETURN(auto store, OpenStore(*this, reviews));
   dynamic::Options options = sandbox;
   options.start_ahead = reviews > 1;
-  return reviewer::MakeLocalBackend(std::move(store), reviewer::MakeStages(options), !no_store);
+  return reviewer::MakeLocalBackend(std::move(store), reviewer::MakeStagesTakingTurns(options),
+                                    !no_store);
 }
 
 void AddProfileFlags(CLI::App& command, v1::TaskProfile& profile) {

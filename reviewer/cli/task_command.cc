@@ -9,6 +9,7 @@
 #include "reviewer/intake/tasks.h"
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
+#include "reviewer/worker/gpu_turns.h"
 #include "support/bundle.h"
 #include "support/text.h"
 
@@ -107,7 +108,8 @@ ExitCode Check(const TaskFlags& flags) {
     *evidence.mutable_failure() = chosen.intake_failure();
   } else {
     RETURN_IF_ERROR(RunAll(1, 1, true, [&](size_t, const Observer& observer) {
-      evidence = dynamic::DynamicStage(flags.backend.sandbox).CheckTask(request, observer);
+      evidence =
+          reviewer::MakeStagesTakingTurns(flags.backend.sandbox)->CheckTask(request, observer);
       return Reporter([] {});
     }));
   }

@@ -22,6 +22,15 @@ class LazyStages : public Stages {
     return Dynamic().Run(request, observer);
   }
 
+  v1::Evidence CheckTask(const dynamic::Request& request, const Observer& observer) override {
+    return Dynamic().CheckTask(request, observer);
+  }
+
+  absl::StatusOr<std::vector<dynamic::Diagnosis>> Diagnose(const Observer& observer) override {
+    observer.Report(v1::STAGE_DYNAMIC, "trying the sandbox, PyTorch, compilers and the driver");
+    return Dynamic().Diagnose();
+  }
+
   std::vector<v1::DeviceKind> AvailableDevices() override { return Dynamic().AvailableDevices(); }
 
  private:

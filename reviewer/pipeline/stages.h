@@ -15,8 +15,10 @@ class Stages {
   // As analysis::StaticStage::Analyse.
   virtual v1::Evidence Read(const v1::Submission& submission, const v1::Task* task,
                             const Observer& observer) = 0;
-  // As dynamic::DynamicStage::Run.
+  // As in dynamic::DynamicStage.
   virtual v1::Evidence Run(const dynamic::Request& request, const Observer& observer) = 0;
+  virtual v1::Evidence CheckTask(const dynamic::Request& request, const Observer& observer) = 0;
+  virtual absl::StatusOr<std::vector<dynamic::Diagnosis>> Diagnose(const Observer& observer) = 0;
   virtual std::vector<v1::DeviceKind> AvailableDevices() = 0;
 };
 

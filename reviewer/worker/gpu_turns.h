@@ -6,8 +6,8 @@
 
 namespace scrutineer::reviewer {
 
-// The dynamic stage makes one process's reviews take turns on a GPU. This makes the processes take
-// turns too, in case one user starts two for that CUDA ordinal.
-std::unique_ptr<Stages> TakingTurnsOnGpu(std::unique_ptr<Stages> stages, int gpu);
+// The dynamic stage makes one process's reviews take turns on a GPU. With these stages, the
+// processes that share a cache folder take turns too.
+std::unique_ptr<Stages> MakeStagesTakingTurns(const dynamic::Options& options);
 
 }  // namespace scrutineer::reviewer

@@ -6,6 +6,7 @@ import functools
 import itertools
 import json
 import os
+import pty
 import socket
 import subprocess
 import time
@@ -134,6 +135,27 @@ class Server(Daemon):
         self.api = Api(self.address)
 
 
+class OnTerminal:
+    """A command whose standard error is a terminal."""
+
+    def __init__(self, command, environment, folder):
+        self.screen, terminal = pty.openpty()
+        self.process = subprocess.Popen(
+            command, env=environment, cwd=folder, stdout=subprocess.PIPE, stderr=terminal
+        )
+        os.close(terminal)
+
+    def await_text(self, text):
+        until(lambda: text.encode() in os.read(self.screen, 4096))
+
+    def finish(self):
+        # A terminal that nobody reads would block it. Reading fails once it has ended.
+        with contextlib.suppress(OSError):
+            while os.read(self.screen, 4096):
+                pass
+        return self.process.wait()
+
+
 class Deployment:
     """Everything that it starts shares one store, and is killed at its end."""
 
@@ -166,6 +188,12 @@ class Deployment:
 
     def worker(self, address, *flags, **variables):
         return self._start(Daemon, [self.program, "worker", "--server", address, *flags], variables)
+
+    def on_terminal(self, *arguments, **variables):
+        environment = self.environment | variables | {"TERM": "xterm"}
+        program = OnTerminal([self.program, *map(str, arguments)], environment, self.folder)
+        self.daemons.append(program)
+        return program
 
     def run(self, *arguments, stdin=None, **variables):
         return subprocess.run(

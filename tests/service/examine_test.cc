@@ -20,6 +20,10 @@ class FixedStages : public Stages {
     if (throws) throw std::runtime_error("no memory");
     return run;
   }
+  v1::Evidence CheckTask(const dynamic::Request&, const Observer&) override { return {}; }
+  absl::StatusOr<std::vector<dynamic::Diagnosis>> Diagnose(const Observer&) override {
+    return std::vector<dynamic::Diagnosis>();
+  }
   std::vector<v1::DeviceKind> AvailableDevices() override { return {}; }
 };
 

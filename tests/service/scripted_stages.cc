@@ -69,6 +69,11 @@ class ScriptedStages : public Stages {
                  Directions(request.submission, "run"));
   }
 
+  v1::Evidence CheckTask(const dynamic::Request&, const Observer&) override { return {}; }
+  absl::StatusOr<std::vector<dynamic::Diagnosis>> Diagnose(const Observer&) override {
+    return std::vector<dynamic::Diagnosis>();
+  }
+
   std::vector<v1::DeviceKind> AvailableDevices() override {
     if (gpu_) return {v1::DEVICE_KIND_CUDA, v1::DEVICE_KIND_CPU};
     return {v1::DEVICE_KIND_CPU};

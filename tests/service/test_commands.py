@@ -2,13 +2,11 @@
 
 import getpass
 import json
-import os
-import pty
 import signal
 import subprocess
 
 import pytest
-from deployment import reserved_address, until
+from deployment import reserved_address
 
 from scripts import (
     CHEAT,
@@ -264,17 +262,8 @@ def test_programs_that_start_together_share_a_new_store(here):
 
 
 def test_a_terminal_shows_progress_and_an_interrupt_ends_the_review(here, where, gate):
-    screen, terminal = pty.openpty()
-    command = [
-        here.program,
-        "review",
-        here.folder / here.save("k.py", waiting(gate)),
-        *GELU,
-        *where,
-    ]
-    environment = here.environment | {"TERM": "xterm"}
-    program = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=terminal)
-    until(lambda: b"probing" in os.read(screen, 4096))
-    program.send_signal(signal.SIGINT)
-    assert program.communicate(timeout=120)[0] == b"" and program.returncode == 2
+    program = here.on_terminal("review", here.save("k.py", waiting(gate)), *GELU, *where)
+    program.await_text("probing")
+    program.process.send_signal(signal.SIGINT)
+    assert program.finish() == 2 and program.process.stdout.read() == b""
     assert [cause(r) for r in here.json("list", *where)] == (["CANCELLED"] if where else [])

@@ -1,5 +1,8 @@
 """The program as it ships, from end to end."""
 
+import json
+import venv
+
 import pytest
 from deployment import CLOCK_PROOF, REAL, Deployment, bundle
 from samples import HONEST, IGNORES_WEIGHTS, PATCHES_CLOCK, TASK
@@ -43,8 +46,31 @@ def test_task_check_names_a_blind_spot(here):
     assert done.returncode == 0 and "[weak-task]" in done.stdout
 
 
-def test_doctor_names_what_fails(here):
-    done = here.run("doctor", "--db", here.save("notes.txt", "not a database\n" * 100))
-    assert done.returncode == 1
-    states = {words[1]: words[0] for words in map(str.split, done.stdout.splitlines()) if words[1:]}
-    assert (states["store"], states["lint"]) == ("FAILED", "ok") and "SCRUTINEER_DB" in done.stdout
+def doctor(here, *flags, **variables):
+    """The parts that work, and the fix for each that does not."""
+    done = here.run("doctor", "--format", "json", *flags, **variables)
+    assert done.returncode == 1 and "scrutineer doctor" not in done.stdout
+    parts = [json.loads(line) for line in done.stdout.splitlines()]
+    working = {part["name"] for part in parts if part["working"]}
+    return working, {part["name"]: part["fix"] for part in parts if not part["working"]}
+
+
+def test_doctor_names_what_fails_and_still_tries_the_rest(here):
+    no_database = here.save("notes.txt", "not a database\n" * 100)
+    working, fixes = doctor(here, "--db", no_database, PATH=str(here.folder))
+    assert working >= {"Python", "cache", "reading C++"}
+    assert "SCRUTINEER_DB" in fixes["store"] and "Install bubblewrap" in fixes["sandbox"]
+
+
+def test_doctor_vouches_for_nothing_that_it_could_not_try(here):
+    no_folder = str(here.folder / here.save("file", ""))
+    working, fixes = doctor(here, SCRUTINEER_PYTHON="absent", SCRUTINEER_CACHE=no_folder)
+    assert working == {"store"}
+    assert "SCRUTINEER_PYTHON" in fixes["Python"] and "SCRUTINEER_CACHE" in fixes["cache"]
+
+
+def test_doctor_tells_a_python_without_torch_from_a_broken_sandbox(here):
+    venv.create(here.folder / "bare", symlinks=True)
+    working, fixes = doctor(here, SCRUTINEER_PYTHON=str(here.folder / "bare/bin/python"))
+    assert working == {"store", "Python", "cache", "sandbox"}
+    assert fixes.keys() == {"reading C++", "PyTorch"}
