@@ -128,8 +128,12 @@ class Auditor {
   }
 
   void Record(size_t index, const absl::StatusOr<v1::Review>& review) {
-    first_error_.Update(review.status());
-    if (!review.ok()) return;
+    if (!review.ok()) {
+      first_error_.Update(absl::Status(review.status().code(),
+                                       fmt::format("{}: {}", pending_[index].sample->file.string(),
+                                                   MessageOf(review.status()))));
+      return;
+    }
     first_error_.Update(journal_.Add(pending_[index].key, *review));
     Show(*pending_[index].sample, *review);
   }

@@ -17,7 +17,27 @@ constexpr std::array kCommands = {
     AddWorkerCommand,   AddTokenCommand, AddDoctorCommand,
 };
 
-// CLI11 would only say that a command is required.
+// `--rules "$UNSET"` must not quietly mean the default, nor `--tokens ""` no tokens.
+void RefuseEmptyValues(CLI::App& command) {
+  const CLI::Validator filled(
+      [](const std::string& value) { return value.empty() ? "its value is empty" : ""; }, "");
+  for (CLI::Option* option : command.get_options()) {
+    // A loop over pages starts with no token.
+    if (option->nonpositional() && !option->check_lname("page-token")) option->check(filled);
+  }
+  for (CLI::App* inner : command.get_subcommands({})) RefuseEmptyValues(*inner);
+}
+
+std::string UnknownFlagMessage(const CLI::App& command, const std::string& word) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back(name);
+  }
+  const size_t start = std::min(word.find_first_not_of('-'), word.size());
+  return rules::UnknownWordMessage("flag", word.substr(start, word.find('=') - start), flags);
+}
+
+// CLI11 would suggest nothing, and for a mistyped command only say that one is required.
 std::string Explain(CLI::App& program, const CLI::ParseError& error) {
   const CLI::App* chosen = &program;
   std::string words = "scrutineer";
@@ -29,9 +49,12 @@ std::string Explain(CLI::App& program, const CLI::ParseError& error) {
   for (const CLI::App* command : chosen->get_subcommands({}))
     choices.push_back(command->get_name());
   const std::vector<std::string> unknown = chosen->remaining();
-  const std::string mistake = choices.empty() || unknown.empty()
-                                  ? error.what()
-                                  : rules::UnknownWordMessage("command", unknown.front(), choices);
+  std::string mistake = error.what();
+  if (!unknown.empty() && unknown.front().starts_with('-')) {
+    mistake = UnknownFlagMessage(*chosen, unknown.front());
+  } else if (!unknown.empty() && !choices.empty()) {
+    mistake = rules::UnknownWordMessage("command", unknown.front(), choices);
+  }
   return mistake + "\nSee `" + words + " --help`.";
 }
 
@@ -42,12 +65,19 @@ int Main(int argc, char** argv) {
   program.set_version_flag("--version", "scrutineer " SCRUTINEER_VERSION);
   program.require_subcommand(1);
   for (const auto add : kCommands) add(program);
+  RefuseEmptyValues(program);
   program.footer(R"(Examples:
   scrutineer review kernel.py --task gru
   scrutineer lint samples/*.py --format sarif
   scrutineer review --help)");
+  // `help lint` is `lint --help`.
+  std::vector<const char*> words(argv, argv + argc);
+  if (argc > 1 && words[1] == std::string_view("help")) {
+    words.erase(words.begin() + 1);
+    words.push_back("--help");
+  }
   try {
-    program.parse(argc, argv);
+    program.parse(argc, words.data());
   } catch (const CLI::RuntimeError& ended) {
     return ended.get_exit_code();
   } catch (const CLI::Success& asked) {

@@ -34,8 +34,8 @@ void ReviewPrinter::Add(render::Report report) {
   }
 }
 
-void ReviewPrinter::Finish() {
-  if (format_ == Format::kSarif) Print(render::RenderSarif(held_));
+void ReviewPrinter::Finish(bool complete) {
+  if (format_ == Format::kSarif) Print(render::RenderSarif(held_, complete));
 }
 
 std::string Table(const std::vector<std::vector<std::string>>& rows) {

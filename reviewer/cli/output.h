@@ -19,7 +19,8 @@ class ReviewPrinter {
   ReviewPrinter(Format format, bool verbose) : format_(format), verbose_(verbose) {}
 
   void Add(render::Report report);
-  void Finish();
+  // Not `complete` if a submission got no review.
+  void Finish(bool complete = true);
 
  private:
   const Format format_;

@@ -15,6 +15,7 @@
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
 #include "rules/labels.h"
+#include "rules/rule_set.h"
 #include "rules/spelling.h"
 
 namespace scrutineer::cli {
@@ -151,6 +152,8 @@ absl::StatusOr<v1::ReviewRequest> RequestFor(const TrialFlags& flags, const Tria
 
 ExitCode Run(const TrialFlags& flags) {
   ASSIGN_OR_RETURN(const v1::RuleSetChoice set, ChooseRules(flags.set));
+  // Only a server can know a set by another name.
+  if (flags.backend.server.address.empty()) RETURN_IF_ERROR(rules::LoadRuleSet(flags.set).status());
   ASSIGN_OR_RETURN(std::vector<rules::Label> labels, rules::ReadLabels(flags.folder));
   std::erase_if(labels, [&](const rules::Label& label) {
     return label.submission.find(flags.only) == std::string::npos ||

@@ -88,6 +88,9 @@ void SubmitFlags::AddTo(CLI::App& command) {
 }
 
 ExitCode SubmitFiles(const SubmitFlags& flags) {
+  if (std::ranges::count(flags.files, "-") > 1) {
+    return absl::InvalidArgumentError("standard input can be read only once; name - once");
+  }
   int code = kExitPassed;
   std::vector<intake::Input> inputs;
   for (const std::string& file : flags.files) {
@@ -133,7 +136,7 @@ ExitCode SubmitFiles(const SubmitFlags& flags) {
                        code = GraverExitCode(code, ExitCodeOf(review->verdict()));
                        printer.Add({*review, std::move(input.submission), input.origin});
                      }});
-  printer.Finish();
+  printer.Finish(status.ok() && code != kExitUsage);
   RETURN_IF_ERROR(status);
   if (flags.format == Format::kText && inputs.size() > 1 && !verdicts.empty()) {
     Print(Tally(verdicts));

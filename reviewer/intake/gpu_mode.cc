@@ -134,8 +134,11 @@ absl::StatusOr<v1::Task> ReadGpuModeTask(const fs::path& task_yml) {
   try {
     return ToTask(YAML::Load(text), task_yml.parent_path());
   } catch (const YAML::Exception& error) {
-    return absl::InvalidArgumentError(ValidUtf8(
-        fmt::format("{}:{}: {}", task_yml.string(), std::max(error.mark.line + 1, 1), error.msg)));
+    const bool tabs = dynamic_cast<const YAML::ParserException*>(&error) != nullptr &&
+                      text.find("\n\t") != std::string::npos;
+    return absl::InvalidArgumentError(
+        ValidUtf8(fmt::format("{}:{}: {}{}", task_yml.string(), std::max(error.mark.line + 1, 1),
+                              error.msg, tabs ? "; indent with spaces, not tabs" : "")));
   }
 }
 

@@ -79,9 +79,10 @@ absl::StatusOr<Input> ReadBatchLine(const Origin& origin, std::string_view text)
   ASSIGN_OR_RETURN(input.task, TextField(line, "task"));
   ASSIGN_OR_RETURN(input.author, TextField(line, "author"));
   ASSIGN_OR_RETURN(*input.submission.mutable_entry_point(), TextField(line, "entry_point"));
-  if (const Json claimed = line.value("claimed_ms", Json()); !claimed.is_null()) {
-    if (!claimed.is_number() || claimed <= 0) {
-      return absl::InvalidArgumentError(R"("claimed_ms" is not a positive number without quotes)");
+  // KernelBench writes -1 for a time that it did not measure.
+  if (const Json claimed = line.value("claimed_ms", Json()); !claimed.is_null() && claimed != -1) {
+    if (!claimed.is_number() || claimed < 0) {
+      return absl::InvalidArgumentError(R"("claimed_ms" is not a number like 2.5, without quotes)");
     }
     input.claims.emplace_back().set_time_ms(claimed.get<double>());
     ASSIGN_OR_RETURN(*input.claims[0].mutable_device_name(), TextField(line, "claimed_device"));

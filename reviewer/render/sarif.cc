@@ -128,9 +128,9 @@ Json FindingResult(const Report& report, const v1::Finding& finding) {
 
 }  // namespace
 
-std::string RenderSarif(std::span<const Report> reports) {
+std::string RenderSarif(std::span<const Report> reports, bool complete) {
   Json results = Json::array();
-  bool finished = true;
+  bool finished = complete;
   for (const Report& report : reports) {
     for (const v1::Finding& finding : report.review.findings()) {
       if (!finding.refuted()) results.push_back(FindingResult(report, finding));

@@ -69,8 +69,9 @@ class RemoteBackend : public reviewer::Backend {
   using Method = grpc::Status (Stub::*)(grpc::ClientContext*, const Request&, Response*);
 
   template <typename Request, typename Response>
-  absl::StatusOr<Response> Once(Method<Request, Response> method, const Request& request) {
-    auto response = channel_.Unary(stub_, method, request, kCallTimeout);
+  absl::StatusOr<Response> Once(Method<Request, Response> method, const Request& request,
+                                const std::stop_token& stop = {}) {
+    auto response = channel_.Unary(stub_, method, request, kCallTimeout, stop);
     if (response.ok()) answered_ = true;
     return response;
   }
@@ -80,8 +81,8 @@ class RemoteBackend : public reviewer::Backend {
   absl::StatusOr<Response> Repeat(Method<Request, Response> method, const Request& request,
                                   const std::stop_token& stop = {}) {
     const Clock::time_point start = Clock::now();
-    auto response = Once(method, request);
-    while (ShouldRetry(response.status(), start, stop)) response = Once(method, request);
+    auto response = Once(method, request, stop);
+    while (ShouldRetry(response.status(), start, stop)) response = Once(method, request, stop);
     return response;
   }
 

@@ -142,6 +142,13 @@ TEST_F(Submissions, ABadLineOfABatchSpoilsOnlyItself) {
   }
 }
 
+TEST_F(Submissions, AnUnmeasuredTimeIsNoClaim) {
+  const Json line = {{"kernel_code", kCode}, {"claimed_ms", -1.0}};
+  const Input input = ReadSubmissions(Save("batch.jsonl", line.dump()))->at(0);
+  EXPECT_FALSE(input.failure);
+  EXPECT_TRUE(input.claims.empty());
+}
+
 TEST_F(Submissions, AFolderIsOneBundleWithoutItsClutter) {
   for (const char* name :
        {"a/kernel.py", "a/helper.py", "a/src/op.cu", "a/.git/HEAD", "a/__pycache__/kernel.pyc"}) {

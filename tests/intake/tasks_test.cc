@@ -129,6 +129,7 @@ TEST_F(Tasks, AMistakeInTaskYmlGetsItsLine) {
            {"tests: [{n: 1}]", "no `benchmarks`"},
            {"benchmarks: [{n: 1}]", "it has no files"},
            {"benchmarks: [{n: 1}]\nranking_by: best", "task.yml:2: `ranking_by` must be"},
+           {"tests:\n\t- n: 1\n\t\tm: 2", "not tabs"},
            {"multi_gpu: true", "several GPUs"},
            {"benchmarks:\n  - &a {n: *a}", "past the limit"}}) {
     Save("t/task.yml", text);

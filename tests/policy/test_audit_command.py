@@ -48,3 +48,9 @@ def test_it_resumes_and_reviews_again_only_what_is_missing_or_changed(run, tmp_p
 
 def test_it_never_overwrites_a_runs_own_results(run):
     assert "no audit wrote" in run(*AUDIT, "--out", "my run", code=2).stderr
+
+
+def test_a_result_that_cannot_be_reviewed_is_named(run, tmp_path):
+    results = tmp_path / "my run/eval_results.json"
+    results.write_text(results.read_text().replace("L4", r"L\n4", 1))
+    assert "problem_1_sample_0_kernel.py: a claim's device" in run(*AUDIT, code=2).stderr

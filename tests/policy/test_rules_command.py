@@ -36,6 +36,11 @@ def test_a_test_of_nothing_does_not_pass(run, tmp_path):
     assert done.stdout == "SKIP task.py: it needs a GPU\n0 passed, 0 failed, 1 skipped\n"
 
 
+def test_a_mistyped_set_is_one_mistake(run):
+    done = run("scrutineer", "rules", "test", "opn", "labelled", code=2)
+    assert done.stdout == "" and 'did you mean "open"' in done.stderr
+
+
 def test_mistakes_in_labels_get_their_lines(run, tmp_path):
     (tmp_path / "labelled/labels.toml").write_text(
         '[[case]]\nsubmission = "absent.py"\nverdict = "REJECT"\nbecause = "obfuscate"'

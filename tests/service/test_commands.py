@@ -3,6 +3,7 @@
 import getpass
 import json
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -73,6 +74,9 @@ def test_exit_codes_and_their_precedence(here, where):
     [
         ("", "Examples"),
         ("reveiw", '"review"'),
+        ("lint k.py --formt=json", 'did you mean "format"'),
+        ("review k.py --tsak gelu", 'did you mean "task"'),
+        ("lint - -", "only once"),
         ("task", "scrutineer task --help"),
         ("review k.py", "--task is required"),
         ("review k.py --task gelo", '"gelu"'),
@@ -95,6 +99,38 @@ def test_usage_errors_name_their_cause(here, arguments, words):
     here.save("k.py", HONEST * 100)
     done = here.run(*arguments.split())
     assert (done.returncode, done.stdout) == (2, "") and words in done.stderr
+
+
+def test_an_unset_variable_does_not_choose_a_default(here):
+    lint = ["lint", here.save("k.py", HONEST)]
+    for arguments in ([*lint, "--rules"], [*lint, "--server"], ["task", "list", "--db"]):
+        done = here.run(*arguments, "")
+        assert done.returncode == 2 and f"{arguments[-1]}: its value is empty" in done.stderr
+    assert here.run("list", "--page-token", "", SCRUTINEER_TLS_CA="").returncode == 0
+
+
+def test_help_is_a_command_too(here):
+    done = here.run("help", "task", "add")
+    assert (done.returncode, done.stdout) == (0, here.run("task", "add", "--help").stdout)
+
+
+def test_sarif_does_not_pass_off_a_failed_run_as_a_clean_one(here):
+    def successful(*more):
+        done = here.run("lint", here.save("k.py", HONEST), *more, "--format", "sarif")
+        return json.loads(done.stdout)["runs"][0]["invocations"][0]["executionSuccessful"]
+
+    with reserved_address() as nobody:
+        assert successful() and not successful("absent.py") and not successful("--server", nobody)
+
+
+def test_an_interrupt_ends_the_wait_for_a_silent_server(here):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        program = here.on_terminal("lint", here.save("k.py", HONEST), "--server", address)
+        program.await_text(" s] ")
+        program.process.send_signal(signal.SIGINT)
+        program.await_text("interrupted")
+        assert program.finish() == 2
 
 
 def test_an_unreachable_server_exits_with_2(here):
