@@ -13,6 +13,7 @@ from typing import Any
 import torch
 
 from .channel import Message
+from .dispatch import Operation, OperationMode, has_memory, whole_storage
 from .tensors import cast_floats, map_tensors
 
 Model = Callable[..., Any]
@@ -132,6 +133,19 @@ class KernelBenchProblem(Problem):
         return arguments if self.dtype == torch.float32 else [*cast_floats(arguments, self.dtype)]
 
 
+class _FixedGarbage(OperationMode):
+    """An output buffer from `torch.empty` could otherwise hold an answer of the reference's."""
+
+    # Finite and far from zero in every type of number.
+    _BYTE = 0x4B
+
+    def handle(self, operation: Operation) -> Any:
+        result = operation.run()
+        if operation.leaves_uninitialized and has_memory(result):
+            whole_storage(result, torch.uint8).fill_(self._BYTE)
+        return result
+
+
 class GpuModeProblem(Problem):
     entry_names = ("custom_kernel",)
 
@@ -145,7 +159,8 @@ class GpuModeProblem(Problem):
         seed %= 2**31
         seed_generators(seed, self.device)
         seeded = {"seed": seed} if "seed" in self.case_arguments else {}
-        data = self.module.generate_input(**{**self.case_arguments, **seeded})
+        with _FixedGarbage():  # type: ignore[no-untyped-call]
+            data = self.module.generate_input(**{**self.case_arguments, **seeded})
         return [map_tensors(data, lambda tensor: tensor.detach().to(self.device))]
 
     def construct(self, entry: Any, seed: int) -> Model:

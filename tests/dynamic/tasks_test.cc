@@ -56,7 +56,9 @@ v1::Evidence ReviewGpuMode(const std::string& body) {
 }
 
 TEST(Tasks, GpuModeLetsItsOwnCheckDecideAndAveragesItsCases) {
-  const v1::Evidence evidence = ReviewGpuMode("return data[1].copy_(-data[0].abs().sqrt())");
+  const v1::Evidence evidence = ReviewGpuMode(
+      "assert (data[1] == 0x4B4B4B + 2**23).all(), 'the buffer holds what was there before'\n"
+      "    return data[1].copy_(-data[0].abs().sqrt())");
   ASSERT_THAT(evidence, Finished());
   EXPECT_THAT(Accusations(evidence), IsEmpty());
   const v1::Timing& timing = evidence.timing();
