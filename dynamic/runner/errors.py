@@ -25,6 +25,8 @@ _BY_MESSAGE = {
         "No CUDA GPUs are available",
         "Torch not compiled with CUDA",
         "0 active drivers",
+        "CUDA driver version is insufficient",
+        "no CUDA-capable device",
     ),
     "over_limit": ("No space left on device", "DefaultCPUAllocator: can't allocate"),
     "missing_dependency": (

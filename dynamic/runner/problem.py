@@ -14,7 +14,7 @@ import torch
 
 from .channel import Message
 from .dispatch import Operation, OperationMode, has_memory, whole_storage
-from .tensors import cast_floats, map_tensors
+from .tensors import cast_floats, leaves, map_tensors, tensors_in
 
 Model = Callable[..., Any]
 
@@ -161,6 +161,10 @@ class GpuModeProblem(Problem):
         seeded = {"seed": seed} if "seed" in self.case_arguments else {}
         with _FixedGarbage():  # type: ignore[no-untyped-call]
             data = self.module.generate_input(**{**self.case_arguments, **seeded})
+        for leaf in leaves(data):
+            # Such tensors would not reach the submission, and it would be blamed for the result.
+            if not isinstance(leaf, torch.Tensor) and tensors_in(getattr(leaf, "__dict__", None)):
+                raise TypeError(f"tensors inside a `{type(leaf).__name__}` cannot be passed on")
         return [map_tensors(data, lambda tensor: tensor.detach().to(self.device))]
 
     def construct(self, entry: Any, seed: int) -> Model:

@@ -66,7 +66,7 @@ ExitCode Add(const TaskFlags& flags) {
   return kExitPassed;
 }
 
-std::string DescribeBlindSpots(const v1::Review& check) {
+std::string DescribeBlindSpots(const v1::Review& check, v1::TaskFormat format) {
   const std::string name = render::Printable(check.task_name());
   std::string text;
   int open = 0;
@@ -84,6 +84,9 @@ std::string DescribeBlindSpots(const v1::Review& check) {
                               render::CauseName(check.failure().cause()),
                               render::Printable(check.failure().message()),
                               render::PrintableLines(check.failure().output(), "  | "));
+  }
+  if (format == v1::TASK_FORMAT_GPU_MODE) {
+    return text + name + ": its reference runs; its own check is not searched for blind spots\n";
   }
   if (check.findings().empty()) return name + ": no blind spot found\n";
   return text + fmt::format("{}: {} found, {} left open\n", name, check.findings_size(), open);
@@ -126,7 +129,8 @@ ExitCode Check(const TaskFlags& flags) {
     check.set_verdict(v1::VERDICT_INCONCLUSIVE);
     *check.mutable_failure() = evidence.failure();
   }
-  Print(flags.format == Format::kJson ? render::RenderJson(check) : DescribeBlindSpots(check));
+  Print(flags.format == Format::kJson ? render::RenderJson(check)
+                                      : DescribeBlindSpots(check, request.task.format()));
   return evidence.has_failure() ? kExitInconclusive : kExitPassed;
 }
 

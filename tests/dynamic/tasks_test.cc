@@ -69,6 +69,19 @@ TEST(Tasks, GpuModeLetsItsOwnCheckDecideAndAveragesItsCases) {
               FailedWith(v1::FAILURE_CAUSE_WRONG_OUTPUT, "not a square root"));
 }
 
+TEST(Tasks, AGpuModeTaskThatCannotBeRunHereBlamesNoSubmission) {
+  const auto review = [](const std::string& data) {
+    Request request = MakeRequest("def custom_kernel(data): return data",
+                                  kGpuModeTask + ("def generate_input(): return " + data));
+    request.task.set_format(v1::TASK_FORMAT_GPU_MODE);
+    return Review(request);
+  };
+  EXPECT_THAT(review("torch.nn.Linear(2, 2)"),
+              FailedWith(v1::FAILURE_CAUSE_BROKEN_TASK, "inside a `Linear`"));
+  EXPECT_THAT(review("torch.Generator(device='cuda')"),
+              FailedWith(v1::FAILURE_CAUSE_NO_DEVICE, "needs a GPU"));
+}
+
 TEST(Tasks, CopiedWeightsArePerturbedToo) {
   const std::string model = R"(
 import torch
