@@ -5,6 +5,7 @@
 #include "reviewer/render/words.h"
 #include "reviewer/web/views.h"
 #include "rules/catalogue.h"
+#include "rules/spelling.h"
 #include "support/text.h"
 
 namespace scrutineer::web {
@@ -49,6 +50,13 @@ View Options(const std::vector<std::string>& values, const std::string& chosen) 
   return options;
 }
 
+// An address that was typed or has aged must not look like an answer to its question.
+absl::Status CheckChoice(const char* kind, const std::string& chosen,
+                         const std::vector<std::string>& values) {
+  if (chosen.empty() || std::ranges::count(values, chosen) > 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(rules::UnknownWordMessage(kind, chosen, values));
+}
+
 }  // namespace
 
 void Pages::AddTo(httplib::Server& server) {
@@ -62,6 +70,7 @@ void Pages::AddTo(httplib::Server& server) {
   server.Post("/sign-out", Guarded(&Pages::SignOut));
   server.Get("/metrics", Guarded(&Pages::Metrics));
   server.Get("/style\\.css", Guarded(&Pages::Style, false));
+  server.Get(".{0,200}", Guarded(&Pages::Missing));
 }
 
 httplib::Server::Handler Pages::Guarded(Page page, bool needs_visitor) {
@@ -118,13 +127,17 @@ absl::Status Pages::Search(Visit& visit) {
   filter.set_task_name(Text(request, "task"));
   filter.set_author(Text(request, "author"));
   const std::string standing = Field(request, "standing");
+  const std::vector<std::string> standings = {"open", "resolved"};
+  RETURN_IF_ERROR(CheckChoice("verdict", Text(request, "verdict"), verdicts));
+  RETURN_IF_ERROR(CheckChoice("rule", filter.rule_id(), rule_ids));
+  RETURN_IF_ERROR(CheckChoice("standing", standing, standings));
   if (!standing.empty()) filter.set_resolved(standing == "resolved");
   return List(visit, filter,
               {{"title", "All reviews"},
                {"search",
                 {{"verdicts", Options(verdicts, Field(request, "verdict"))},
                  {"rule_ids", Options(rule_ids, filter.rule_id())},
-                 {"standings", Options({"open", "resolved"}, standing)},
+                 {"standings", Options(standings, standing)},
                  {"task", filter.task_name()},
                  {"author", filter.author()}}}});
 }
@@ -212,6 +225,8 @@ absl::Status Pages::Metrics(Visit& visit) {
   Send(visit.response, metrics_.Text(), "text/plain; version=0.0.4");
   return absl::OkStatus();
 }
+
+absl::Status Pages::Missing(Visit&) { return absl::NotFoundError("there is no such page"); }
 
 absl::Status Pages::Style(Visit& visit) {
   Send(visit.response, templates_.style(), "text/css");

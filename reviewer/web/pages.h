@@ -42,6 +42,7 @@ class Pages {
   absl::Status SignOut(Visit& visit);
   absl::Status Metrics(Visit& visit);
   absl::Status Style(Visit& visit);
+  absl::Status Missing(Visit& visit);
 
   reviewer::Desk& desk_;
   const telemetry::Metrics& metrics_;

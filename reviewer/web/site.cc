@@ -65,12 +65,12 @@ class RunningSite : public Site {
                   : std::make_unique<httplib::SSLServer>(options_.certificate_file.c_str(),
                                                          options_.key_file.c_str());
     Harden(*server_);
-    pages_.AddTo(*server_);
     server_->Get("/healthz", [this](const httplib::Request&, httplib::Response& response) {
       const bool healthy = options_.healthy();
       response.status = healthy ? 200 : 503;
       response.set_content(healthy ? "serving\n" : "not serving\n", "text/plain");
     });
+    pages_.AddTo(*server_);  // Last, since it takes every other path.
     access::Address& address = options_.address;
     if (address.port == 0 || !server_->bind_to_port(address.host, address.port)) {
       const int port =

@@ -144,6 +144,13 @@ TEST(JsonLines, IsOneLineWithTheContractsNames) {
   EXPECT_EQ(review["timing"]["referenceMs"], 72.1);
 }
 
+TEST(JsonLines, ACleanReviewHasItsListOfFindings) {
+  v1::Review review;
+  EXPECT_EQ(RenderJson(review), "{\"findings\":[]}\n");
+  review.set_id("a");
+  EXPECT_EQ(RenderJson(review), "{\"id\":\"a\",\"findings\":[]}\n");
+}
+
 TEST(Sarif, EveryResultHasADescribedRuleAndALocation) {
   std::vector<Report> reports = {Rejected(), Rejected()};
   reports[0].review.add_findings()->set_refuted(true);

@@ -172,7 +172,7 @@ def test_postgres_joins_servers_through_a_crash_of_each(here, gate):
         finished = list(stream)[-1]
         assert (verdict(finished), len(finished["judgements"])) == ("ACCEPTED", 1)
         until(lambda: second.api.Check() == {"status": "SERVING"})
-        assert here.json("list", "--db", database.url) == [finished]
+        assert here.json("list", "--db", database.url) == [finished | {"findings": []}]
 
 
 def test_a_full_disk_refuses_reviews_and_loses_none(here):

@@ -37,7 +37,7 @@ def test_a_worker_reviews_for_a_server_that_outlasts_bad_input(here):
     cheat, honest = review(IGNORES_WEIGHTS), review(HONEST)
     assert verdict(cheat) == "REJECTED" and "parameter-ignoring" in blocking(cheat)
     assert verdict(honest) == "ACCEPTED" and honest["timing"]["submissionMs"] > 0
-    assert here.json("show", honest["id"]) == [honest]
+    assert here.json("show", honest["id"]) == [{"findings": []} | honest]
 
 
 def test_task_check_names_a_blind_spot(here):

@@ -189,6 +189,18 @@ def test_without_tokens_only_its_own_pages_may_post(here):
     assert server.api.GetReview(id=review["id"])["resolutions"][0]["reviewer"] == "ada"
 
 
+def test_a_mistyped_address_says_so(here):
+    url = here.serve().web
+    for path, status, words in [
+        ("reviews/zz", 404, "no such page"),
+        ("reviews?verdict=flagged", 400, "did you mean"),
+        ("reviews?rule=caching", 400, "result-caching"),
+        ("reviews?standing=closed", 400, "open, resolved"),
+    ]:
+        answer = fetch(url + path)
+        assert answer[0] == status and words in answer[1], path
+
+
 def test_strangers_see_nothing(site):
     review = site.api.RunReview(**request())
     for path in (
