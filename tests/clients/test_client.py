@@ -100,11 +100,12 @@ def test_a_call_outlasts_a_restart(scrutineer, here, monkeypatch):
             scrutineer.Client(address, retries=0).get(before.id)
         assert refusal.value.code == grpc.StatusCode.UNAVAILABLE
 
-        def restart_during_the_first_pause(seconds):
+        def restart_and_pause(*arguments):
             monkeypatch.undo()
             here.serve(listen=address)
+            return client._pause_after(*arguments)
 
-        monkeypatch.setattr("time.sleep", restart_during_the_first_pause)
+        monkeypatch.setattr(client, "_pause_after", restart_and_pause)
         assert client.lint(HONEST, request_id="kept").id == before.id
 
 

@@ -44,7 +44,7 @@ def review(prefix, home):
         "SCRUTINEER_PYTHON": str(environment / "bin/python"),
     }
     done = subprocess.run(
-        [*command, "--device", "cpu", "--format", "json"],
+        [*command, "--device", "cpu", "--seed", "1", "--format", "json"],
         capture_output=True,
         text=True,
         env=variables,

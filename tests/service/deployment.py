@@ -146,7 +146,8 @@ class OnTerminal:
         os.close(terminal)
 
     def await_text(self, text):
-        until(lambda: text.encode() in os.read(self.screen, 4096))
+        shown = bytearray()
+        until(lambda: shown.extend(os.read(self.screen, 4096)) or text.encode() in shown)
 
     def finish(self):
         # A terminal that nobody reads would block it. Reading fails once it has ended.

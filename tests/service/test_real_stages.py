@@ -25,7 +25,8 @@ def test_a_worker_reviews_for_a_server_that_outlasts_bad_input(here):
     here.worker(server.address)
 
     def review(source, mode="FULL"):
-        terms = {"task": bundle(TASK, "task.py"), "device": "DEVICE_KIND_CPU", "deadline": 600}
+        terms = {"task": bundle(TASK, "task.py"), "device": "DEVICE_KIND_CPU", "seed": 1}
+        terms["deadline"] = 600
         return server.api.RunReview(submission=bundle(source), mode=f"REVIEW_MODE_{mode}", **terms)
 
     broken = review(HONEST.replace("        return", "return"))
@@ -42,7 +43,7 @@ def test_a_worker_reviews_for_a_server_that_outlasts_bad_input(here):
 
 def test_task_check_names_a_blind_spot(here):
     task = here.save("flat.py", TASK.replace("torch.tanh(x) * self.gain", "x * 0 + self.gain"))
-    done = here.run("task", "check", task, "--device", "cpu")
+    done = here.run("task", "check", task, "--device", "cpu", "--seed", 1)
     assert done.returncode == 0 and "[weak-task]" in done.stdout
 
 
