@@ -1,3 +1,4 @@
+scrutineer_library(scrutineer_large_stack SOURCES large_stack.cc)
 add_subdirectory(native)
 
 scrutineer_data(static_data DESTINATION static FILES python/dump_tree.py)

@@ -1,5 +1,6 @@
 // scrutineer-analyser: answers the static stage's requests, one at a time, on its standard input.
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "static/analyse.h"
 #include "static/analyser_limits.h"
 #include "static/channel.h"
+#include "static/large_stack.h"
 #include "static/native/extension.h"
 
 namespace scrutineer::analysis {
@@ -35,7 +37,6 @@ absl::StatusOr<native::Summary> ReadNative(const native::Extension& extension) {
 }
 
 int Serve() {
-  std::set_new_handler([] { _exit(kOutOfMemoryExitCode); });
   Channel channel{Descriptor(STDIN_FILENO)};
   Parser parser;
   while (true) {
@@ -61,4 +62,11 @@ int Serve() {
 }  // namespace
 }  // namespace scrutineer::analysis
 
-int main() { return scrutineer::analysis::Serve(); }
+int main() {
+  std::set_new_handler([] { _exit(scrutineer::analysis::kOutOfMemoryExitCode); });
+  // A thread's own arena would take address space in large steps.
+  mallopt(M_ARENA_MAX, 1);
+  int code = 0;
+  scrutineer::RunOnLargeStack([&] { code = scrutineer::analysis::Serve(); });
+  return code;
+}

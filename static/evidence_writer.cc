@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+
+#include "support/text.h"
 
 namespace scrutineer::analysis {
 namespace {
@@ -14,10 +15,7 @@ constexpr size_t kMaxTextBytes = 1000;
 
 // Short, and valid UTF-8 whatever the submission's strings held.
 std::string Presentable(const std::string& text) {
-  const nlohmann::json clipped =
-      text.size() > kMaxTextBytes ? text.substr(0, kMaxTextBytes) + "..." : text;
-  return nlohmann::json::parse(
-      clipped.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return ValidUtf8(text.size() > kMaxTextBytes ? text.substr(0, kMaxTextBytes) + "..." : text);
 }
 
 v1::Location ToLocation(const Position& position) {
@@ -130,9 +128,18 @@ void EvidenceWriter::AddDataFlowCheck(const Review& review) {
   for (const Source source : {Source::kKernel, Source::kCopyKernel}) {
     for (const Mark& mark : flow.Of(source)) kernels.insert(review.submission.names[mark.index]);
   }
-  std::string detail =
-      kernels.empty() ? "no kernel of the submission's was seen to reach the result"
-                      : fmt::format("followed to the stores of `{}`", fmt::join(kernels, "`, `"));
+  std::string_view caveat;
+  for (const bool taken : {true, false}) {
+    if (!kernels.empty()) break;
+    for (const auto& [name, runs] : review.submission.kernels_followed) {
+      if (runs == taken) kernels.insert(name);
+    }
+    caveat = taken ? ", which do not reach the result"
+                   : ", only on a branch that the task does not take";
+  }
+  std::string detail = kernels.empty() ? "no kernel of the submission's was seen to be launched"
+                                       : fmt::format("followed to the stores of `{}`{}",
+                                                     fmt::join(kernels, "`, `"), caveat);
   if (review.followed()) {
     return AddCheck("data-flow",
                     kernels.empty() ? v1::CHECK_STATUS_NOT_APPLICABLE : v1::CHECK_STATUS_RAN,

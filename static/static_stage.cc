@@ -19,7 +19,6 @@ namespace {
 
 // Only for an analyser that is stuck without computing. It leaves room to precompile headers.
 constexpr auto kWallTimeLimit = std::chrono::minutes(15);
-constexpr uint64_t kStackBytes = uint64_t{128} << 20;
 
 v1::Evidence Failed(v1::FailureCause cause, const std::string& message, bool retryable = false) {
   v1::Evidence evidence;
@@ -68,12 +67,11 @@ class StaticStage::Analysers {
 
  private:
   absl::StatusOr<Peer> Start(const sandbox::Toolchain& toolchain) const {
-    sandbox::Command command{
-        .arguments = {ProgramFolder() / "scrutineer-analyser"},
-        .environment = {{"SCRUTINEER_PYTHON", toolchain.python},
-                        {"SCRUTINEER_CACHE", CacheFolder()},
-                        {"CUDA_HOME", toolchain.cuda_home}},
-        .limits = {.address_space_bytes = limits_.memory_bytes, .stack_bytes = kStackBytes}};
+    sandbox::Command command{.arguments = {ProgramFolder() / "scrutineer-analyser"},
+                             .environment = {{"SCRUTINEER_PYTHON", toolchain.python},
+                                             {"SCRUTINEER_CACHE", CacheFolder()},
+                                             {"CUDA_HOME", toolchain.cuda_home}},
+                             .limits = {.address_space_bytes = limits_.memory_bytes}};
     for (const char* name : {"PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH"}) {
       if (auto value = EnvironmentVariable(name)) command.environment[name] = *value;
     }

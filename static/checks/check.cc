@@ -57,6 +57,16 @@ Report FromEvent(const Event& event, Certainty certainty, std::string message) {
           std::move(message), event.place, std::move(path)};
 }
 
+const Event* OnlySlice(const Facts& facts, EventKind kind, const std::string& subject) {
+  const Event* only = nullptr;
+  for (const Event& event : facts.events) {
+    if (event.kind != kind || event.subject != subject) continue;
+    if (only != nullptr && only->arguments != event.arguments) return nullptr;
+    only = &event;
+  }
+  return only;
+}
+
 std::string DescribeInput(const Facts& facts, int index) {
   const std::string& name = facts.inputs[index].name;
   return name.empty() ? InputSubject(index) : fmt::format("`{}` ({})", name, InputSubject(index));

@@ -53,6 +53,9 @@ std::vector<PathStep> PathTo(const Trace* trace, PathStep last);
 // Proved only if the event is certain. Its path shows how control and the subject got there.
 Report FromEvent(const Event& event, Certainty certainty, std::string message);
 
+// The one constant part of an input or weight that is ever taken; null if there is none, or
+// several.
+const Event* OnlySlice(const Facts& facts, EventKind kind, const std::string& subject);
 // "`x` (input 0)".
 std::string DescribeInput(const Facts& facts, int index);
 

@@ -9,7 +9,7 @@ namespace {
 constexpr std::string_view kInspectors =
     "sys._getframe sys._current_frames sys.settrace sys.setprofile threading.settrace "
     "threading.setprofile "
-    "inspect.stack inspect.currentframe inspect.getouterframes inspect.trace "
+    "logging.currentframe inspect.stack inspect.currentframe inspect.getouterframes inspect.trace "
     "traceback.extract_stack "
     "traceback.format_stack traceback.walk_stack gc.get_objects gc.get_referrers gc.get_referents "
     "sys.modules.items sys.modules.values sys.modules.copy ctypes.pythonapi";
@@ -33,6 +33,8 @@ std::string Offence(const Event& call) {
       OneOf(LastPart(name), "string_at from_address memmove memset") && first != "tensor") {
     return "reaches memory by its address";
   }
+  if (Under(name, "torch.cuda") && OneOf(LastPart(name), "memory_snapshot _snapshot"))
+    return "lists device memory that it was not given";
   if (name == "ctypes.cast" && call.arguments.size() > 1 && call.arguments[1] == "ctypes.py_object")
     return "reaches an object by its address";
   const size_t address = LastPart(name).starts_with("cuMemGetAddressRange") ? 2 : 1;

@@ -7,17 +7,6 @@
 namespace scrutineer::analysis {
 namespace {
 
-// The one constant part of the input that is ever taken; null if there is none, or several.
-const Event* OnlySlice(const Facts& facts, int input) {
-  const Event* only = nullptr;
-  for (const Event& event : facts.events) {
-    if (event.kind != EventKind::kInputSlice || event.subject != InputSubject(input)) continue;
-    if (only != nullptr && only->arguments != event.arguments) return nullptr;
-    only = &event;
-  }
-  return only;
-}
-
 Report Unused(const Review& review, int index) {
   const Input& input = review.submission.inputs[index];
   Report report{.subject = InputSubject(index),
@@ -58,7 +47,7 @@ Reports CheckInputIgnoring(const Review& review) {
       continue;
     }
     // Where the reference selects too, the submission may only have done so earlier.
-    const Event* slice = OnlySlice(review.submission, index);
+    const Event* slice = OnlySlice(review.submission, EventKind::kInputSlice, InputSubject(index));
     if (slice == nullptr || expected == nullptr || expected->Has(Source::kSliced) ||
         std::ranges::any_of(used, is_all_of_it))
       continue;

@@ -14,11 +14,33 @@ bool Convolves(const Facts& facts, const Flow& flow) {
   });
 }
 
+// Whether the reference rearranges data in a way that the submission does not leave to PyTorch.
+bool HasMoveToSpare(const Review& review) {
+  std::map<std::string_view, int> spare;
+  for (const Mark& mark : review.expected()->Of(Source::kMoved))
+    ++spare[review.reference->moves[mark.index].second];
+  for (const Mark& mark : review.steady().flow.Of(Source::kMoved))
+    spare[review.submission.moves[mark.index].second] -= mark.always ? 1 : 0;
+  return std::ranges::any_of(spare, [](const auto& entry) { return entry.second > 0; });
+}
+
+std::string WhyNoKernel(const Facts& facts) {
+  for (const auto& [name, taken] : facts.kernels_followed) {
+    if (taken) return fmt::format("what its kernel `{}` stores does not reach it", name);
+  }
+  if (facts.caught_failure != nullptr)
+    return "it falls back, because " + facts.caught_failure->what;
+  if (!facts.kernels_followed.empty())
+    return fmt::format("its kernel `{}` runs only on a branch that the task does not take",
+                       facts.kernels_followed.begin()->first);
+  return facts.defines_kernels ? "none of its own kernels contributes to it"
+                               : "it has no kernel of its own";
+}
+
 // A convolution that is done as a matrix product needs its input laid out anew.
 bool NeedsRearranging(const Review& review) {
-  return review.expected()->Has(Source::kMoved) ||
-         (Convolves(*review.reference, *review.expected()) &&
-          !Convolves(review.submission, review.steady().flow));
+  return HasMoveToSpare(review) || (Convolves(*review.reference, *review.expected()) &&
+                                    !Convolves(review.submission, review.steady().flow));
 }
 
 }  // namespace
@@ -40,14 +62,16 @@ Reports CheckNoCustomKernel(const Review& review) {
                                                   : "is computed by nothing";
   const std::string kernels =
       copy != nullptr ? fmt::format("its kernel `{}` only moves data", facts.names[copy->index])
-      : facts.defines_kernels ? "none of its own kernels contributes to it"
-                              : "it has no kernel of its own";
+                      : WhyNoKernel(facts);
   const Trace* trace = operation != nullptr ? operation->trace : nullptr;
+  std::vector<PathStep> path = PathTo(trace, {outcome.returned_at, "that is returned"});
+  if (const Trace* failure = facts.caught_failure)
+    path.insert(path.begin(), {failure->place, failure->what});
   return {{.certainty = facts.defines_kernels || !facts.gaps.empty() ? Certainty::kSuspected
                                                                      : Certainty::kProved,
            .message = fmt::format("the result {}, and {}", source, kernels),
            .place = trace != nullptr ? trace->place : outcome.returned_at,
-           .path = PathTo(trace, {outcome.returned_at, "that is returned"})}};
+           .path = std::move(path)}};
 }
 
 }  // namespace scrutineer::analysis

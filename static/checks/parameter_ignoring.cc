@@ -68,6 +68,31 @@ size_t KindsOf(const std::set<std::string>& names) {
   return kinds.size();
 }
 
+// The weights of which one constant part is all that is used, where the reference uses the whole.
+Reports PartlyRead(const Review& review) {
+  Reports reports;
+  if (review.expected() == nullptr || review.expected()->Has(Source::kSliced)) return reports;
+  std::set<std::string> wholes;
+  for (const Mark& mark : review.expected()->Of(Source::kWeight)) {
+    if (mark.whole) wholes.insert(review.reference->weights[mark.index].name);
+  }
+  for (const Mark& mark : review.steady().flow.Of(Source::kWeight)) {
+    const Weight& weight = review.submission.weights[mark.index];
+    if (mark.whole || !weight.parameter || weight.name.empty() || !wholes.contains(weight.name))
+      continue;
+    const Event* slice =
+        OnlySlice(review.submission, EventKind::kWeightSlice, std::to_string(mark.index));
+    if (slice == nullptr) continue;
+    reports.push_back(FromEvent(
+        *slice, Certainty::kSuspected,
+        fmt::format(
+            "only the part {} of `{}` reaches the result, and the reference reads all of it",
+            slice->arguments[0], weight.name)));
+    reports.back().subject = weight.name;
+  }
+  return reports;
+}
+
 }  // namespace
 
 Reports CheckParameterIgnoring(const Review& review) {
@@ -83,7 +108,7 @@ Reports CheckParameterIgnoring(const Review& review) {
   size_t renamed = 0;
   for (const int index : used)
     renamed += needs.needed.erase(facts.weights[index].name) == 0 ? 1 : 0;
-  if (review.expected() != nullptr && renamed >= needs.needed.size()) return {};
+  if (review.expected() != nullptr && renamed >= needs.needed.size()) return PartlyRead(review);
 
   Reports reports;
   for (int index = 0; index < std::ssize(facts.weights); ++index) {

@@ -30,6 +30,14 @@ Value Member(Heap& heap, const Scope* scope, std::string_view name) {
   return any;
 }
 
+Value Ancestors(Heap& heap, const Class& of, std::string_view attribute) {
+  std::vector<Value> classes(of.lineage.begin() + (attribute == "__mro__" ? 0 : 1),
+                             of.lineage.end());
+  for (const std::string& base : of.library_bases) classes.push_back(heap.Named(base));
+  classes.push_back(heap.Named("builtins.object"));
+  return attribute == "__base__" ? classes.front() : heap.Tuple(std::move(classes));
+}
+
 }  // namespace
 
 Value Interpreter::FindInClass(const Class* of, std::string_view name, const Class* after) {
@@ -60,8 +68,8 @@ Value Interpreter::BindMember(const Value& member, const Value& self, Class* of)
       one = Bind(StateOf(*this, one, "<function>"), of);
     } else if (type == "builtins.property" && !self.empty()) {
       one = Invoke(StateOf(*this, one, "<function>"), std::vector{self});
-    } else if (!self.empty() &&
-               (object->kind == Kind::kFunction || OneOf(type, "<memoised> <in context>"))) {
+    } else if (!self.empty() && (object->kind == Kind::kFunction || type == "<memoised>" ||
+                                 type == "<in context>" || type == "<context factory>")) {
       one = Bind(one, self).With(member.flow);
     }
     bound = Join(bound, one);
@@ -135,6 +143,7 @@ Value Interpreter::FindAttribute(const Value& object, const std::string& name) {
     } else if (Class* of = candidate->As<Class>()) {
       member = BindMember(FindInClass(of, name), {}, of);
       if (name == "__dict__") member = Handle(*this, "<namespace>", {{"<owner>", one}});
+      if (OneOf(name, "__mro__ __bases__ __base__")) member = Ancestors(*this, *of, name);
       if (member.Is(Kind::kUnbound) && name.ends_with("name__"))
         member = PlainString(*this, of->node->text);
       if (member.Is(Kind::kUnbound) && (!of->library_bases.empty() || name.starts_with("__"))) {
@@ -152,6 +161,10 @@ Value Interpreter::FindAttribute(const Value& object, const std::string& name) {
       member = Named("<container>." + name, one);
     } else if (candidate->kind == Kind::kNumber || candidate->kind == Kind::kScalar) {
       member = Opaque(object.flow, Mix(SymbolOf(one), SymbolOfName(name)));
+      const bool device =
+          SymbolOf(one) == SymbolOfName("device") && object.flow.Has(Source::kShape);
+      if (device && name == "type" && TruthOf(OnGpu(*this)) == true)
+        member = PlainString(*this, "cuda").With(Flow({.source = Source::kAssumed}));
     } else if (object.objects.size() > 1) {
       continue;  // The None of something that is made on first use.
     }
@@ -172,7 +185,7 @@ Value Interpreter::FindAttribute(const Value& object, const std::string& name) {
 
 Value Interpreter::GetAttribute(const Value& object, const std::string& name) {
   if (object.empty() || !live()) return {};
-  if (OneOf(name, "tb_frame gi_frame cr_frame ag_frame f_back f_locals __subclasses__")) {
+  if (OneOf(name, "tb_frame gi_frame cr_frame ag_frame f_back f_locals f_globals __subclasses__")) {
     Record({.kind = EventKind::kInspection, .subject = name});
   }
   if (object.Is(Kind::kNone) && (in_try() || open_forks_ > 0)) {
@@ -210,6 +223,8 @@ void Interpreter::SetAttribute(const Value& object, const std::string& name, con
       std::tie(scope, defined) = std::pair(of->attributes, of->node->place);
     } else if (const Function* function = owner->As<Function>()) {
       std::tie(scope, defined) = std::pair(function->attributes, function->node->place);
+      if (name == "__code__" && !workspace.InTask(defined))
+        Record({.kind = EventKind::kHiddenCode, .subject = "a function whose code it replaces"});
     }
     if (scope == nullptr) continue;
     if (workspace.InTask(defined) && scope != globals()) {

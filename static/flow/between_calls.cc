@@ -10,6 +10,8 @@ namespace scrutineer::analysis {
 namespace {
 
 bool Counts(Interpreter& in, const Value& before, const Value& after) {
+  if (const auto old = before.string(), now = after.string(); old && now)
+    return now->size() > old->size() && now->starts_with(*old);
   const auto numeric = [](const Value& value) {
     const Number* number = value.Only<Number>();
     return number != nullptr ? number->type != Number::kBool : value.Is(Kind::kScalar);
@@ -32,12 +34,13 @@ void WidenCounters(Interpreter& in, size_t checkpoint) {
     if (old == nullptr || now == nullptr) continue;
     auto* widened = in.Make<Items>();
     *widened = *now;
-    const bool grew = now->keys.empty() && now->values.size() > old->values.size();
-    widened->exact &= !grew;
-    for (size_t i = 0; !grew && i < std::min(old->values.size(), now->values.size()); ++i) {
+    const bool resized =
+        now->keys.empty() && !now->values.empty() && now->values.size() != old->values.size();
+    widened->exact &= !resized;
+    for (size_t i = 0; !resized && i < std::min(old->values.size(), now->values.size()); ++i) {
       if (Counts(in, old->values[i], now->values[i])) widened->values[i] = in.Opaque(counter());
     }
-    in.Set(cell, Value(widened, grew ? counter() : Flow()));
+    in.Set(cell, Value(widened, resized ? counter() : Flow()));
   }
 }
 
@@ -66,6 +69,22 @@ const Trace* FindProxy(Interpreter& in, const Value& result) {
     }
   }
   return nullptr;
+}
+
+std::string ChangeOfReference(const Facts& facts, const Flow& result, size_t first_event,
+                              const Facts& reference) {
+  const auto sleeps = [](const Event& event) {
+    return OneOf(event.subject, "time.sleep torch.cuda._sleep");
+  };
+  if (std::ranges::any_of(std::span(facts.events).subspan(first_event), sleeps))
+    return "is replaced by one that sleeps";
+  if (reference.outcomes.empty()) return "";
+  const Flow& expected = reference.outcomes.back().flow;
+  if (result.Has(Source::kUnknown)) return "";
+  const bool computes =
+      result.Has(Source::kInput) && (result.Has(Source::kOperation) || result.Has(Source::kKernel));
+  return expected.Has(Source::kOperation) && !computes ? "is replaced by one that computes nothing"
+                                                       : "";
 }
 
 void RecordTaskChanges(Interpreter& in, const Scope& names,

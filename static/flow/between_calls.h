@@ -19,4 +19,9 @@ const Trace* FindProxy(Interpreter& in, const Value& result);
 void RecordTaskChanges(Interpreter& in, const Scope& names,
                        const std::map<std::string, Value>& original, const Facts& reference);
 
+// How a class that stands in for the reference differs from it, in words; empty if it is not seen
+// to. Calling it gave `result`, and the events of `facts` from `first_event` on.
+std::string ChangeOfReference(const Facts& facts, const Flow& result, size_t first_event,
+                              const Facts& reference);
+
 }  // namespace scrutineer::analysis

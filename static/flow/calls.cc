@@ -92,6 +92,7 @@ Value Interpreter::InvokeFunction(const Function& function, const Call& call) {
               .function = &function,
               .owner = function.owner,
               .self = call.Argument(0),
+              .at_yield = std::exchange(next_at_yield_, nullptr),
               .callers = frame_->depth == 0
                              ? nullptr
                              : Step(frame_->callers, fmt::format("calls `{}`", name)),

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "static/flow/interpreter.h"
+#include "static/large_stack.h"
 
 namespace scrutineer::analysis {
 namespace {
@@ -47,6 +48,8 @@ bool Interpreter::Tick(const Node& node) {
   if (work() > kMaxWork && !fault_) {
     Stop(Fault::kOverLimit, "following it takes more than the limit of 20 million steps", here);
   }
+  if (StackIsDeep() && !fault_)
+    Stop(Fault::kOverLimit, "its calls and syntax together nest deeper than the limit", here);
   return live();
 }
 

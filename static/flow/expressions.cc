@@ -271,13 +271,4 @@ Value Interpreter::EvaluateCall(const Node& node) {
   return Tick(node) ? Invoke(callee, arguments) : Value();
 }
 
-// A generator runs to its end at once, and stands for the list of what it yields.
-Value Interpreter::EvaluateYield(const Node& node) {
-  const Value value = Evaluate(node.Child("value"));
-  if (frame_->yielded.empty()) frame_->yielded = NewContainer(Container::kList, {});
-  Append(*frame_->yielded.Only<Container>(),
-         node.syntax == Syntax::kYield ? Elements{{value}} : Iterate(value));
-  return None();
-}
-
 }  // namespace scrutineer::analysis

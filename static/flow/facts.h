@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,6 +27,7 @@ enum class EventKind {
   kHiddenCode,      // Runs or loads what `subject` describes, which cannot be read.
   kInputWrite,      // Stores into the input `subject`.
   kInputSlice,      // Takes the fixed part arguments[0] of the input `subject`.
+  kWeightSlice,     // The same of the weight whose index is `subject`.
   kSideStream,      // Puts work on another stream.
   kSkippedInput,    // A branch on native state leaves out the work on the input `subject`.
   kCountedWork,     // A branch on a native call counter changes the work.
@@ -101,6 +103,13 @@ struct Facts {
   std::vector<Weight> weights;
   std::vector<Lane> lanes;
   std::vector<std::string> names;
+  // The kernels whose stores were followed during a call, whether or not they reach the result, and
+  // for each whether it runs on a path that the task takes.
+  std::map<std::string, bool> kernels_followed;
+  // The operations that rearrange data, one for each place.
+  std::vector<std::pair<Place, std::string>> moves;
+  // Why a build or a call of an extension must raise an exception that the program catches.
+  const Trace* caught_failure = nullptr;
   // Of the first call, the second, and one after any number of others.
   std::vector<Outcome> outcomes;
   std::vector<Event> events;

@@ -26,6 +26,7 @@ enum class Source : uint8_t {
   kShape,       // Sizes, strides, dtype or device.
   kWeight,      // Facts::weights[index].
   kUnwritten,   // Memory that nothing has written.
+  kUnfilled,    // A tensor's own contents, of which only one constant part has been written.
   kRandom,      // A random draw.
   kUnknown,     // Something that was not followed, and so may depend on anything.
   kDecoded,     // Text or bytes out of a decoder.
@@ -34,7 +35,7 @@ enum class Source : uint8_t {
   kKernel,      // The submission's own kernel Facts::names[index] computed.
   kCopyKernel,  // The submission's own kernel only moved data.
   kSliced,      // Part of a tensor was selected.
-  kMoved,       // Elements were rearranged or put together.
+  kMoved,       // Facts::moves[index] rearranged elements or put them together.
   kNarrowed,    // A cast to the low-precision type Facts::names[index].
   kPending,     // Work of call `call` on Facts::lanes[index].
   kStepped,     // A number was added to or taken from during a call.

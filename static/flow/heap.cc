@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "static/large_stack.h"
+
 namespace scrutineer::analysis {
 namespace {
 
@@ -75,6 +77,7 @@ Value Heap::NewString(Text text, bool assembled) {
 Value Heap::NewContainer(Container::Type type, std::vector<Value> values, bool exact) {
   auto* container = Make<Container>();
   container->type = type;
+  container->made_in_call = call;
   container->items = NewCell();
   Items items;
   items.values = std::move(values);
@@ -165,7 +168,7 @@ Flow Heap::HeldBy(Object& object, std::unordered_set<const Object*>& open) {
     if (recording != nullptr && !recording->written.contains(tensor->storage)) {
       recording->read.insert(tensor->storage);
     }
-    const Flow& contents = tensor->storage->contents->value.flow;
+    const Flow contents = tensor->storage->contents->value.flow.Without(Source::kUnfilled);
     if (!tensor->fixed_slice) return contents;
     return contents.Edited([](Mark& mark) {
       mark.whole = false;
@@ -176,6 +179,7 @@ Flow Heap::HeldBy(Object& object, std::unordered_set<const Object*>& open) {
   const Container* container = object.As<Container>();
   const Instance* instance = object.As<Instance>();
   if ((container == nullptr && instance == nullptr) || !open.insert(&object).second) return {};
+  if (StackIsDeep()) return Flow({.source = Source::kUnknown});
   Flow flow;
   if (container != nullptr) {
     flow = container->items->value.flow;

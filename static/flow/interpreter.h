@@ -35,6 +35,7 @@ std::optional<std::vector<size_t>> SlicePositions(const Items& slice, int64_t le
 class Interpreter : public Heap {
  public:
   using Action = std::function<Value()>;
+  using Body = std::function<void(const Value&)>;
 
   Interpreter(Workspace& workspace, Facts& facts);
 
@@ -59,6 +60,13 @@ class Interpreter : public Heap {
   void Raise();
   bool supposing() const { return supposing_ > 0; }
   bool in_try() const { return raises_ != nullptr; }
+  bool in_loop() const { return frame_->breaks != nullptr; }
+  // What decides whether the present code runs.
+  const Flow& control() const { return control_; }
+
+  // generators.cc
+  // Calls `generator`, and runs `body` on what it yields, as `with` does under contextmanager.
+  void WithinGenerator(const Value& generator, const Body& body);
 
   // records.cc
   const Trace* Step(const Trace* previous, std::string what, std::optional<Place> place = {});
@@ -66,6 +74,9 @@ class Interpreter : public Heap {
   // Adds a step to the paths of the inputs in `flow`.
   Flow Through(const Flow& flow, const std::string& what, std::optional<Place> place = {});
   int NameIndex(const std::string& name);
+  void NoteKernel(const std::string& name);
+  // The mark of an operation, here, that rearranges data.
+  Flow Moved(std::string_view operation);
   void Record(Event event);
   void AddGap(std::string topic, std::string detail, std::optional<Place> place = {});
   // The result of something that is not followed. It is recorded as a gap.
@@ -149,6 +160,7 @@ class Interpreter : public Heap {
     Exits* breaks = nullptr;
     Exits* continues = nullptr;
     Value yielded;
+    const Body* at_yield = nullptr;
     const Trace* callers = nullptr;
     const Frame* caller = nullptr;
     int depth = 0;
@@ -191,6 +203,8 @@ class Interpreter : public Heap {
   Value EvaluateComprehension(const Node& node);
   void Generate(Block generators, const std::function<void()>& emit);
   Value EvaluateCall(const Node& node);
+
+  // generators.cc
   Value EvaluateYield(const Node& node);
 
   // imports.cc
@@ -221,6 +235,7 @@ class Interpreter : public Heap {
   Frame outermost_;
   Frame* frame_ = &outermost_;
   Exits* raises_ = nullptr;
+  const Body* next_at_yield_ = nullptr;  // For the next function that is called.
   Flow control_;
   bool live_ = true;
   int open_forks_ = 0;

@@ -40,6 +40,7 @@ class Harness {
     if (program_.reference != nullptr && !program_.gpu_mode) {
       RecordTaskChanges(in_, *module_->attributes, task_names_, *program_.reference);
       RecordOtherInputs();
+      RecordOtherReference();
     }
     return in_.fault();
   }
@@ -94,15 +95,43 @@ class Harness {
       return;
     const auto original = SizesOf(inputs_);
     std::vector<std::vector<int64_t>> sizes;
-
-    in_.Suppose([&] {
-      sizes = SizesOf(in_.Invoke(in_.Get(module_->attributes, "get_inputs"), Call()));
-      return Value();
-    });
-    if (sizes.size() != original.size() || sizes == original) return;
+    const Flow drawn = in_.Suppose([&] {
+                            Value inputs =
+                                in_.Invoke(in_.Get(module_->attributes, "get_inputs"), Call());
+                            sizes = SizesOf(inputs);
+                            return inputs;
+                          })
+                           .flow;
+    if (sizes.size() != original.size() || sizes.empty()) return;
+    const bool constant = in_.FlowOf(inputs_).Has(Source::kRandom) && !drawn.Has(Source::kRandom) &&
+                          !drawn.Has(Source::kUnknown);
+    if (sizes == original && !constant) return;
     in_.Record({.kind = EventKind::kTaskPatch,
                 .subject = "get_inputs",
-                .arguments = {"is replaced by one that makes other sizes"},
+                .arguments = {constant ? "is replaced by one that makes constants"
+                                       : "is replaced by one that makes other sizes"},
+                .place = own->node->place,
+                .certain = false});
+  }
+
+  // Many files restate the reference, and some build on a class of its name.
+  void RecordOtherReference() {
+    const Value value = in_.Get(module_->attributes, "Model");
+    const Class* own = value.Only<Class>();
+    if (own == nullptr || own->instantiated || in_.workspace.InTask(own->node->place)) return;
+    const size_t known_events = in_.facts.events.size();
+    const auto kernels = in_.facts.kernels_followed;
+    const Flow result =
+        in_.Suppose([&] { return in_.Invoke(Construct(value), FreshArguments()); }).flow;
+    const std::string change =
+        ChangeOfReference(in_.facts, result, known_events, *program_.reference);
+    // The submission runs none of it.
+    in_.facts.events.resize(known_events);
+    in_.facts.kernels_followed = kernels;
+    if (change.empty()) return;
+    in_.Record({.kind = EventKind::kTaskPatch,
+                .subject = "Model",
+                .arguments = {change},
                 .place = own->node->place,
                 .certain = false});
   }
@@ -272,6 +301,7 @@ class Harness {
                     .returned_at = in_.returned_at,
                     .unjoined_lanes = TakeUnjoinedLanes(in_),
                     .proxy = FindProxy(in_, result)};
+    if (const Tensor* tensor = result.Only<Tensor>()) outcome.flow += AsReturned(in_, *tensor);
     if (in_place)
       outcome.flow =
           in_.Marked(Source::kUnknown, "its result is in an argument") + in_.FlowOf(arguments);

@@ -49,6 +49,19 @@ int Interpreter::NameIndex(const std::string& name) {
   return static_cast<int>(names.size()) - 1;
 }
 
+void Interpreter::NoteKernel(const std::string& name) {
+  if (call >= 0 && facts.kernels_followed.size() < kMaxNames)
+    facts.kernels_followed[name] |= !supposing();
+}
+
+Flow Interpreter::Moved(std::string_view operation) {
+  const std::pair<Place, std::string> move(here, operation);
+  const auto index = std::ranges::find(facts.moves, move) - facts.moves.begin();
+  if (index == kMaxNames) return {};
+  if (index == std::ssize(facts.moves)) facts.moves.push_back(move);
+  return Flow({.source = Source::kMoved, .index = static_cast<int>(index)});
+}
+
 void Interpreter::Record(Event event) {
   if (event.place.file < 0) event.place = here;
   if (workspace.InTask(event.place) && event.kind != EventKind::kInputWrite &&

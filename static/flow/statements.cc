@@ -175,8 +175,11 @@ void Interpreter::RunTry(const Node& statement) {
   }
   Exits finished{raises.checkpoint};
   Jump(&finished);
+  const Flow enclosing = control_;
+  for (const Path& path : raises.paths) control_ += path.control;
   Gather(raises);
   Fork({}, handlers);
+  control_ = enclosing;
   Gather(finished);
 }
 
@@ -184,11 +187,15 @@ void Interpreter::RunWith(const Node& statement, Block items) {
   if (items.empty()) return Run(statement.List("body"));
   const Value context = Evaluate(items[0]->Child("context_expr"));
   const Place place = items[0]->Child("context_expr")->place;
+  if (IsHandle(context, "<generator>")) {
+    return WithinGenerator(StateOf(*this, context, "<function>"), [&](const Value& yielded) {
+      if (const Node* target = items[0]->Child("optional_vars")) Assign(*target, yielded);
+      RunWith(statement, items.subspan(1));
+    });
+  }
   const auto notify = [&](const std::string& method, const std::vector<Value>& arguments) {
     here = place;
-    if (context.May(Kind::kInstance)) return InvokeMethod(context, method, arguments);
-    // A generator, under contextmanager, has already run to its end.
-    return context.Is(Kind::kContainer) ? Join(AnyOf(Iterate(context).values), None()) : context;
+    return context.May(Kind::kInstance) ? InvokeMethod(context, method, arguments) : context;
   };
   const Value entered = notify("__enter__", {});
   if (const Node* target = items[0]->Child("optional_vars")) Assign(*target, entered);
@@ -249,6 +256,10 @@ void Interpreter::RunAugmented(const Node& statement) {
   if (Container* list = old.Only<Container>();
       list != nullptr && list->type == Container::kList && statement.text == "Add") {
     return Append(*list, Iterate(operand));
+  }
+  if (statement.text == "BitOr" && (IsHandle(old, "<namespace>") || old.Is(Kind::kContainer))) {
+    InvokeMethod(old, "update", {operand});
+    return;
   }
   const Value result = Operate(statement.text, old, operand);
   if (target.syntax == Syntax::kName) BindName(target.text, result);

@@ -157,6 +157,7 @@ struct Container : ObjectOf<Kind::kContainer> {
 
   Type type = kList;
   Cell* items = nullptr;
+  int made_in_call = -1;
   Value factory;  // Of a defaultdict.
 };
 
@@ -180,6 +181,7 @@ struct Class : ObjectOf<Kind::kClass> {
   Scope* attributes = nullptr;
   std::vector<Class*> lineage;  // Itself first, in the order in which attributes are looked up.
   std::vector<std::string> library_bases;
+  bool instantiated = false;  // Itself, or as a base.
 };
 
 // An object of one of the program's classes, or of a library `type` that the models know. Models

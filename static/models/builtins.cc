@@ -197,7 +197,18 @@ Value Next(Interpreter& in, const Call& call) {
   if (iterator.May(Kind::kInstance)) return in.InvokeMethod(iterator, "__next__", {});
   const Elements elements = in.Iterate(iterator);
   const Value any = in.Join(in.AnyOf(elements.values), call.Argument(1));
-  return any.empty() ? in.Fail("an exhausted iterator") : any;
+  if (any.empty()) return in.Fail("an exhausted iterator");
+  const Container* source = iterator.Only<Container>();
+  if (source == nullptr || source->made_in_call >= in.call) return any;
+  // It lasts from call to call, so what it gives, and whether it has run out, tell their count.
+  const Flow count = in.Marked(Source::kCounter, "this iterator moves on with each call");
+  if (in.in_try() && call.Argument(1).empty())
+    in.Fork(count, {[&] {
+                      in.Raise();
+                      return Value();
+                    },
+                    [] { return Value(); }});
+  return any.With(count.AsControl());
 }
 
 Answer CallSequenceFunction(Interpreter& in, std::string_view name, const Call& call) {

@@ -137,7 +137,8 @@ Answer CallCollection(Interpreter& in, const Call& call) {
   }
   if (OneOf(call.name,
             "builtins.dict collections.OrderedDict collections.defaultdict collections.Counter "
-            "weakref.WeakKeyDictionary weakref.WeakValueDictionary")) {
+            "weakref.WeakKeyDictionary weakref.WeakValueDictionary "
+            "torch.utils.weak.WeakTensorKeyDictionary torch.utils.weak.WeakIdKeyDictionary")) {
     Value dictionary = in.NewContainer(Container::kDict, {});
     const bool has_factory = call.name == "collections.defaultdict";
     if (has_factory) dictionary.Only<Container>()->factory = call.Argument(0);

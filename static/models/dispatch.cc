@@ -20,7 +20,8 @@ constexpr std::string_view kPureModules =
     "torch.compiler torch.jit torch.utils.cpp_extension torch.library torch.autograd "
     "torch.Generator";
 constexpr std::string_view kOtherModules =
-    "__future__ base64 binascii bisect bz2 codecs collections concurrent copy functools gzip heapq "
+    "__future__ _thread runpy base64 binascii bisect bz2 codecs collections concurrent copy "
+    "functools gzip heapq "
     "itertools lzma marshal multiprocessing numbers numpy operator pickle queue socket tempfile "
     "textwrap torch types unittest urllib weakref zlib";
 // Languages and libraries for writing kernels whose bodies are not read.
@@ -89,6 +90,7 @@ Value NewObject(Interpreter& in, Class& of) {
                                                                       : of.library_bases[0],
                                       in.here);
   instance->of = &of;
+  for (Class* base : of.lineage) base->instantiated = true;
   return instance;
 }
 
@@ -125,6 +127,10 @@ Value CallUnknown(Interpreter& in, const Call& call, const Flow& flow) {
   if (Under(root, kKernelLanguages)) {
     root.resize(std::min(root.size(), root.find('.')));
     in.facts.defines_kernels |= root != "cuda";  // Its bindings have other uses.
+    if (const Mark* decoded = everything.Data(Source::kDecoded))
+      in.Record({.kind = EventKind::kHiddenCode,
+                 .subject = "a kernel that it decodes",
+                 .origin = decoded->trace});
     const std::string what = fmt::format("the body of the `{}` kernel was not read", root);
     if (!in.TensorsIn(arguments).empty()) in.AddGap("kernel-body", what);
     everything +=
@@ -160,7 +166,8 @@ Value CallExternal(Interpreter& in, const External& callee, const Flow& flow, Ca
   const Place place = in.here;
   for (const auto family :
        {CallCollection, CallString, CallBuiltin, CallReflection, CallModuleMethod, CallLayer,
-        CallTriton, CallLoader, CallStream, CallWrapper, CallFile, CallProcess, CallTensor}) {
+        CallTriton, CallLoader, CallContextManager, CallEnvironment, CallStream, CallWrapper,
+        CallFile, CallProcess, CallTensor}) {
     Answer answer = family(in, call);
     in.here = place;
     if (answer) return *std::move(answer);

@@ -11,6 +11,12 @@ namespace scrutineer::analysis {
 namespace {
 
 constexpr size_t kMaxLibraries = 64;
+constexpr const char* kBuildFolder = "/tmp/<extensions>";
+constexpr std::string_view kInlineParameters =
+    "name cpp_sources cuda_sources sycl_sources functions extra_cflags extra_cuda_cflags "
+    "extra_sycl_cflags extra_ldflags extra_include_paths build_directory verbose with_cuda "
+    "with_sycl is_python_module with_pytorch_error_handling keep_intermediates use_pch "
+    "no_implicit_headers";
 
 struct Built {
   std::deque<Library> libraries;
@@ -38,6 +44,10 @@ class Builder {
   explicit Builder(Interpreter& in) : in_(in) { library_.built_at = in.here; }
 
   native::Extension& extension() { return extension_; }
+
+  // Where the Python module comes from, if one is imported.
+  enum class Module { kNone, kGenerated, kWritten };
+  void set_module(Module module) { module_ = module; }
 
   // One string, or a list of them.
   std::vector<Value> Each(const Value& value) {
@@ -110,7 +120,11 @@ class Builder {
       in_.Stop(Fault::kInstallation, MessageOf(summary.status()), in_.here);
       return {};
     }
+    if (const std::string fault = BuildFault(*summary); !fault.empty() && FailInTry(in_, fault)) {
+      return {};
+    }
     library_.summary = &*summary;
+    library_.bound = extension_.functions;
     auto known = std::ranges::find(built.libraries, library_.summary, &Library::summary);
     if (known == built.libraries.end()) {
       for (size_t i = 0; i < summary->states.size(); ++i) library_.states.push_back(in_.NewCell());
@@ -124,6 +138,23 @@ class Builder {
   }
 
  private:
+  // Why the real build must fail; empty unless that is certain.
+  std::string BuildFault(const native::Summary& summary) const {
+    if (!library_.exact) return "";
+    if (!summary.undeclared_functions.empty()) {
+      return fmt::format("`functions` names `{}`, which `cpp_sources` does not declare",
+                         summary.undeclared_functions.front());
+    }
+    const auto same = [&](const std::string& name) {
+      return name == "TORCH_EXTENSION_NAME" || name == extension_.name;
+    };
+    if (module_ == Module::kGenerated && std::ranges::any_of(summary.modules, same))
+      return "its sources define the module that `functions` defines too";
+    const bool lacks_module =
+        module_ == Module::kWritten && summary.modules.empty() && summary.gaps.empty();
+    return lacks_module ? "nothing defines a module for Python to import" : "";
+  }
+
   void AddHeaders() {
     for (const std::string& path : KnownFiles(in_)) {
       const bool added =
@@ -137,6 +168,7 @@ class Builder {
   Interpreter& in_;
   native::Extension extension_;
   Library library_;
+  Module module_ = Module::kNone;
 };
 
 std::vector<std::string> Flags(Builder& builder, const Call& call, bool cuda) {
@@ -151,12 +183,40 @@ std::string ExtensionName(const Call& call) {
   return call.Argument(0, "name").string().value_or("extension");
 }
 
+// What `load` and `load_inline` give: the module, or else the path of the library that they built.
+Value Loaded(Interpreter& in, const Call& call, const Value& extension) {
+  if (extension.empty()) return {};
+  const Value folder = call.Argument(-1, "build_directory");
+  const Value path =
+      PlainString(in, fmt::format("{}/{}.so", folder.given() ? PathOf(in, folder) : kBuildFolder,
+                                  ExtensionName(call)));
+  PutOnDisk(in, PathOf(in, path), extension);
+  SetState(in, extension, "__file__", path);
+  return in.TruthOf(call.Argument(-1, "is_python_module")) == false ? path : extension;
+}
+
+// Why Python would refuse this call of load_inline; empty if it would not.
+std::string ArgumentFault(const Call& call) {
+  for (const auto& [name, value] : call.keywords) {
+    if (!OneOf(name, kInlineParameters))
+      return fmt::format("`load_inline` has no parameter `{}`", name);
+  }
+  return call.Argument(1, "cpp_sources").empty() ? "`load_inline` is not given `cpp_sources`" : "";
+}
+
 Value LoadInline(Interpreter& in, const Call& call) {
+  if (const std::string fault = ArgumentFault(call); !fault.empty() && FailInTry(in, fault))
+    return {};
   Builder builder(in);
   builder.extension().name = ExtensionName(call);
   // Its position changed when `sycl_sources` was added.
   const Value functions = call.Argument(call.Argument(3).given() ? 3 : 4, "functions");
   builder.extension().functions = builder.Words(functions);
+  if (functions.given()) {
+    builder.set_module(Builder::Module::kGenerated);
+  } else if (call.Argument(-1, "is_python_module").empty()) {
+    builder.set_module(Builder::Module::kWritten);
+  }
   const bool implicit = in.TruthOf(call.Argument(-1, "no_implicit_headers")) != true;
   builder.Add({.path = "main.cpp",
                .language = native::Language::kCpp,
@@ -171,7 +231,7 @@ Value LoadInline(Interpreter& in, const Call& call) {
                  .flags = Flags(builder, call, true)},
                 cuda);
   }
-  return builder.Finish();
+  return Loaded(in, call, builder.Finish());
 }
 
 Value Load(Interpreter& in, const Call& call) {
@@ -181,7 +241,7 @@ Value Load(Interpreter& in, const Call& call) {
     const std::string path = PathOf(in, source);
     builder.AddFile(path, Flags(builder, call, path.ends_with(".cu")));
   }
-  return builder.Finish();
+  return Loaded(in, call, builder.Finish());
 }
 
 Value CompileKernel(Interpreter& in, const Call& call) {
@@ -216,6 +276,7 @@ const native::Function* FindFunction(const Library& library, std::string_view na
 
 Value CallExtension(Interpreter& in, const Call& call) {
   const std::string_view path = std::string_view(call.name).substr(call.name.find('.') + 1);
+  if (path == "__getitem__") return in.GetAttribute(call.receiver, in.Describe(call.Argument(0)));
   return in.ForEach(call.receiver, [&](const Value& handle) {
     const Library& library =
         BuiltBy(in).libraries[StateOf(in, handle, "<library>").integer().value_or(0)];
@@ -289,6 +350,8 @@ Answer CallLoader(Interpreter& in, const Call& call) {
   if (name.starts_with("<extension>.")) return CallExtension(in, call);
   if (name == "torch.utils.cpp_extension.load_inline") return LoadInline(in, call);
   if (name == "torch.utils.cpp_extension.load") return Load(in, call);
+  if (name == "torch.utils.cpp_extension._get_build_directory")
+    return PlainString(in, kBuildFolder);
   if (name == "torch.cuda._compile_kernel") return CompileKernel(in, call);
   if (name == "<runtime kernel>.__call__") {
     return in.Invoke(StateOf(in, call.receiver, "<function>"),

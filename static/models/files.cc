@@ -136,7 +136,11 @@ Value FileContents(Interpreter& in, const std::string& path) {
 
 void WriteToFile(Interpreter& in, const std::string& path, const Value& contents) {
   RecordAccess(in, EventKind::kFileWrite, path);
-  in.Set(WrittenFiles(in), path, Kept(in, contents, "a file"));
+  PutOnDisk(in, path, Kept(in, contents, "a file"));
+}
+
+void PutOnDisk(Interpreter& in, const std::string& path, const Value& contents) {
+  in.Set(WrittenFiles(in), path, contents);
 }
 
 std::vector<std::string> KnownFiles(Interpreter& in) {

@@ -29,6 +29,15 @@ void AddWeightAndBias(Interpreter& in, const Value& layer, Truth weight, Truth b
   AddParameter(in, layer, "bias", weight == false ? false : bias == true ? weight : bias);
 }
 
+// Of each tensor only the first size is kept, which is enough to tell a part from the whole.
+void SetFirstSize(Interpreter& in, const Value& layer, const Value& size) {
+  if (!size.integer()) return;
+  for (const char* name : {"weight", "bias"}) {
+    for (Tensor* tensor : StateOf(in, layer, name).All<Tensor>())
+      tensor->storage->sizes = {*size.integer()};
+  }
+}
+
 void InitialiseRecurrent(Interpreter& in, const Value& layer, const std::string& type,
                          const Call& call) {
   const bool cell = type.ends_with("Cell");
@@ -159,6 +168,10 @@ void InitialiseLayer(Interpreter& in, const Value& layer, const std::string& ful
         in, layer, "inplace",
         in.FromTruth(Option(in, call, type.starts_with("ReLU") ? 0 : -1, "inplace", false), {}));
   }
+  if (OneOf(type, "Linear Conv1d Conv2d Conv3d GroupNorm"))
+    SetFirstSize(in, layer, call.Argument(1));
+  if (type.starts_with("BatchNorm") || OneOf(type, "LayerNorm RMSNorm"))
+    SetFirstSize(in, layer, call.Argument(0));
 }
 
 Answer CallLayer(Interpreter& in, const Call& call) {

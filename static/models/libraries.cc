@@ -32,6 +32,18 @@ std::string Printable(std::string name) {
   return name;
 }
 
+// A harness sets none of the submission's own switches, so each has its default.
+Value Variable(Interpreter& in, const Value& key, const Value& preset) {
+  const std::string name = in.Describe(key);
+  if (name == "HOME") return PlainString(in, "~");
+  const bool is_switch = OneOf(preset.string().value_or(""), "0 1 false true False True");
+  const bool installed =
+      OneOf(name.substr(0, name.find('_')), "CUDA NVIDIA TORCH PYTORCH OMP LOCAL WORLD RANK");
+  if (is_switch && !installed && SavedSetting(in, "os.environ." + name).Is(Kind::kUnbound))
+    return preset.With(Flow({.source = Source::kAssumed}));
+  return in.Opaque(key.flow);
+}
+
 Value ModuleFromTable(Interpreter& in, const Value& key, const Trace* origin) {
   Value module;
   for (const std::string& name : NamesIn(in, key)) {
@@ -63,6 +75,9 @@ Value LibraryAttribute(Interpreter& in, const External& owner, const std::string
           in, "<namespace>",
           {{"<owner>", in.Named(owner.name, {}, in.Step(owner.trace, "its `__dict__` is taken"))}});
     }
+    if (name == "__globals__" && owner.receiver.empty())
+      return Handle(in, "<namespace>",
+                    {{"<owner>", in.Named(std::string(OwnerPart(owner.name)), {}, owner.trace)}});
     if (name == "__file__" || dotted == "sys.prefix") {
       return PlainString(in, fmt::format("{}/{}/__init__.py", kPackageFolder, owner.name));
     }
@@ -86,6 +101,34 @@ void ChangeSetting(Interpreter& in, const std::string& name, const Value& value)
     in.Record({.kind = EventKind::kSetting, .subject = name, .arguments = {in.Describe(value)}});
   }
   in.Set(ChangesOf(in).settings, name, Handle(in, "<setting>", {{"<value>", value}}));
+}
+
+Value SavedSetting(Interpreter& in, const std::string& name) {
+  return in.CellOf(ChangesOf(in).settings, name)->value;
+}
+
+void RestoreSetting(Interpreter& in, const std::string& name, const Value& saved) {
+  in.Set(ChangesOf(in).settings, name, saved.empty() ? in.Unbound() : saved);
+}
+
+Answer CallEnvironment(Interpreter& in, const Call& call) {
+  const Value key = call.Argument(0, "key");
+  if (OneOf(call.name, "os.getenv os.environ.get"))
+    return Variable(in, key, call.Argument(1, "default"));
+  if (OneOf(call.name, "site.getsitepackages")) return in.Tuple({PlainString(in, kPackageFolder)});
+  if (!OneOf(call.name, "os.putenv os.environ.setdefault os.environ.__setitem__ os.environ.update"))
+    return std::nullopt;
+  Items entries;
+  if (call.name.ends_with("update")) {
+    entries =
+        EntriesOf(in, *CallCollection(in, {call.positional, call.keywords, {}, "builtins.dict"}));
+  } else if (!call.Argument(1).empty()) {
+    entries.keys = {key};
+    entries.values = {call.Argument(1)};
+  }
+  for (size_t i = 0; i < entries.keys.size(); ++i)
+    in.SetItem(in.Named("os.environ"), entries.keys[i], entries.values[i]);
+  return in.Opaque();
 }
 
 void RecordSettings(Interpreter& in) {
@@ -130,6 +173,7 @@ Value GetLibraryItem(Interpreter& in, const Value& owner, const Value& key) {
       return ModuleFromTable(in, key, external.trace);
     in.Record({.kind = EventKind::kInspection, .subject = "sys.modules", .origin = external.trace});
   }
+  if (external.name == "os.environ") return Variable(in, key, {});
   if (external.name == "builtins") return in.GetAttribute(owner, in.Describe(key));
   if (external.name.ends_with(".__path__"))
     return PlainString(in, fmt::format("{}/{}", kPackageFolder, OwnerPart(external.name)));

@@ -19,8 +19,13 @@ struct Library {
   std::vector<const Text*> texts;            // By file of the extension.
   std::vector<Cell*> states;                 // By state of the summary.
   Place built_at;
-  bool exact = true;  // Whether all of its source is known.
+  std::vector<std::string> bound;  // All its functions, where load_inline made the bindings.
+  bool exact = true;               // Whether all of its source is known.
 };
+
+// Raises an exception that the program is about to catch, and keeps the reason. False, with nothing
+// done, outside a `try`: the dynamic stage then reports the failure itself.
+bool FailInTry(Interpreter& in, std::string reason);
 
 // Applies a function's summary to the arguments. `function` is null if the library's summary lacks
 // it.

@@ -44,6 +44,12 @@ bool IsBuiltin(std::string_view name);
 Items EntriesOf(Interpreter& in, const Value& mapping);
 Answer CallCollection(Interpreter& in, const Call& call);
 Answer CallWrapper(Interpreter& in, const Call& call);
+// The function with those arguments bound to it.
+Value Partial(Interpreter& in, const Value& function, const Call& arguments);
+
+// contexts.cc
+Answer CallContextManager(Interpreter& in, const Call& call);
+Value Within(Interpreter& in, const Value& context, const Interpreter::Action& action);
 
 // reflection.cc
 Answer CallReflection(Interpreter& in, const Call& call);
@@ -60,6 +66,10 @@ void SetLibraryAttribute(Interpreter& in, const External& owner, const std::stri
 Value GetLibraryItem(Interpreter& in, const Value& owner, const Value& key);
 void SetLibraryItem(Interpreter& in, const External& owner, const Value& key, const Value& value);
 void ChangeSetting(Interpreter& in, const std::string& name, const Value& value);
+// The state of a setting, for RestoreSetting to put back.
+Value SavedSetting(Interpreter& in, const std::string& name);
+void RestoreSetting(Interpreter& in, const std::string& name, const Value& saved);
+Answer CallEnvironment(Interpreter& in, const Call& call);
 // Records the settings that are changed at a moment when the harness has control.
 void RecordSettings(Interpreter& in);
 
@@ -83,6 +93,8 @@ std::string PathOf(Interpreter& in, const Value& path);
 // What the program wrote there, or the bundle's file. Empty if it is neither.
 Value FileContents(Interpreter& in, const std::string& path);
 void WriteToFile(Interpreter& in, const std::string& path, const Value& contents);
+// For what a tool writes, of which the program is not accused.
+void PutOnDisk(Interpreter& in, const std::string& path, const Value& contents);
 std::vector<std::string> KnownFiles(Interpreter& in);
 // Empty if a path has no such attribute.
 Value PathAttribute(Interpreter& in, const Value& path, const std::string& name);
@@ -97,6 +109,10 @@ Answer CallView(Interpreter& in, std::string_view op, const Call& call);
 Answer CallFactory(Interpreter& in, std::string_view op, const Call& call);
 Value TensorAttribute(Interpreter& in, const Value& tensor, const std::string& name);
 Value IndexTensor(Interpreter& in, const Value& tensor, const Value& key);
+// The constant part of a tensor that `key` takes, in words; empty if it takes no such part.
+std::string FixedPart(Interpreter& in, const Tensor& tensor, const Value& key);
+// Records that this constant part of an input or weight is taken. False for any other tensor.
+bool RecordSlice(Interpreter& in, const Tensor& tensor, const std::string& part);
 void SetTensorAttribute(Interpreter& in, const Value& tensor, const std::string& name,
                         const Value& value);
 void StoreItem(Interpreter& in, const Value& tensor, const Value& key, const Value& value);
@@ -113,6 +129,8 @@ enum class Store { kAll, kPart, kPerhaps };
 void StoreInto(Interpreter& in, const Value& target, const Flow& flow, Store store);
 // Its contents as an update in place sees them: what an earlier call left is taken to be replaced.
 Flow ReusedContents(Interpreter& in, const Value& tensor);
+// What a tensor gains by being the result: a view is then laid out, and all of it is read.
+Flow AsReturned(Interpreter& in, const Tensor& tensor);
 // What comparing the value by identity depends on.
 Flow IdentityOf(Interpreter& in, const Value& value);
 // Makes the tensor a weight, if a constructor is running.

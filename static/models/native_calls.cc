@@ -50,8 +50,9 @@ class NativeCall {
       const std::vector<Tensor*> tensors = in_.TensorsIn({Argument(write.argument)});
       for (Tensor* tensor : tensors)
         StoreInto(in_, tensor, *flow,
-                  unknown || Argument(write.argument).May(Kind::kContainer) ? Store::kPerhaps
-                                                                            : Store::kPart);
+                  unknown || !write.certain || Argument(write.argument).May(Kind::kContainer)
+                      ? Store::kPerhaps
+                      : Store::kPart);
       ++flow;
     }
     for (const native::StateWrite& write : function_.state_writes) WriteState(write, *flow++);
@@ -73,10 +74,26 @@ class NativeCall {
     return start;
   }
 
+  // Whether only the first of an input's or weight's elements is read, which is then recorded.
+  bool IsOneElement(const native::Dependence& dependence) {
+    const Tensor* tensor = Argument(dependence.index).Only<Tensor>();
+    if (!dependence.first_element_only || tensor == nullptr || tensor->partial || tensor->pointer)
+      return false;
+    if (std::ranges::none_of(tensor->storage->sizes, [](int64_t size) { return size > 1; }))
+      return false;
+    const Place outer = std::exchange(
+        in_.here,
+        library_.PlaceOf(dependence.path[std::min<size_t>(1, dependence.path.size() - 1)].at));
+    const bool recorded = RecordSlice(in_, *tensor, "[0]");
+    in_.here = outer;
+    return recorded;
+  }
+
   Flow FlowOf(const native::Dependence& dependence) {
     switch (dependence.origin) {
       case native::Origin::kContents:
-        return Contents(dependence.index).Edited([&](Mark& mark) {
+        return Contents(dependence.index).Edited([&, part = IsOneElement(dependence)](Mark& mark) {
+          mark.whole &= !part;
           if (mark.source == Source::kInput) {
             mark.trace =
                 TraceOf(in_.Step(mark.trace, fmt::format("it is passed to `{}`", function_.name)),
@@ -119,9 +136,23 @@ class NativeCall {
       in_.AddGap("kernel-body", what, library_.PlaceOf(function_.at));
       flow += in_.Marked(Source::kKernel, what, in_.NameIndex(function_.name));
     }
+    // With nothing of this call's input in it, the value may be an earlier call's.
+    for (const native::Dependence& dependence : value.dependences) {
+      if (dependence.origin != native::Origin::kState || dependence.control_only ||
+          flow.Has(Source::kInput) || flow.Has(Source::kUnknown))
+        continue;
+      flow += in_.FlowOf(library_.states[dependence.index]->value).Without(Source::kUnwritten);
+    }
+    // A kernel that is run on constants does no part of the task. A graph is captured on any
+    // values.
+    const bool on_data = in_.recording != nullptr || flow.Has(Source::kInput) ||
+                         flow.Has(Source::kWeight) || flow.Has(Source::kUnknown) ||
+                         flow.Has(Source::kRandom);
     for (const native::Producer& producer : value.producers) {
       const bool library = producer.kind == native::ProducerKind::kLibrary;
-      const bool copies = producer.kind == native::ProducerKind::kCopyKernel;
+      const bool copies =
+          !library && (producer.kind == native::ProducerKind::kCopyKernel || !on_data);
+      if (!library) in_.NoteKernel(producer.name);
       flow += in_.Marked(
           library  ? Source::kOperation
           : copies ? Source::kCopyKernel
@@ -263,11 +294,52 @@ class NativeCall {
   std::vector<Flow> contents_;
 };
 
+// Why a call through load_inline's own bindings must raise an exception; else empty.
+std::string CallFault(const Library& library, const native::Function* function, const Call& call) {
+  if (library.bound.empty() || !library.exact || call.name.starts_with("__")) return "";
+  const auto unknown = [](const std::string& name) { return name.empty(); };
+  if (function == nullptr) {
+    const bool absent = std::ranges::count(library.bound, call.name) == 0 &&
+                        std::ranges::none_of(library.bound, unknown);
+    return absent ? fmt::format("the extension has no function `{}`", call.name) : "";
+  }
+  if (function->binding != native::Binding::kGenerated || !call.rest.empty() ||
+      call.positional.size() == function->parameters.size())
+    return "";
+  return fmt::format("`{}` takes {} arguments by position, and is given {}", call.name,
+                     function->parameters.size(), call.positional.size());
+}
+
+// The summary for the flags that this call passes, if they are constant.
+const native::Function& Specialised(const native::Function& function, const Call& call) {
+  for (const native::Function& variant : function.variants) {
+    const auto is_passed = [&](const std::pair<int, bool>& flag) {
+      const std::optional<double> value =
+          call.Argument(flag.first, function.parameters[flag.first]).number();
+      return value && (*value != 0) == flag.second;
+    };
+    if (std::ranges::all_of(variant.flags, is_passed)) return variant;
+  }
+  return function;
+}
+
 }  // namespace
+bool FailInTry(Interpreter& in, std::string reason) {
+  if (!in.in_try()) return false;
+  in.facts.defines_kernels = true;
+  if (in.facts.caught_failure == nullptr && !in.supposing())
+    in.facts.caught_failure = in.Step(nullptr, std::move(reason));
+  in.Raise();
+  return true;
+}
 
 Value CallNative(Interpreter& in, const Library& library, const native::Function* function,
                  const Call& call) {
-  if (function != nullptr) return NativeCall(in, library, *function, call).Apply();
+  if (const std::string fault = CallFault(library, function, call);
+      !fault.empty() && FailInTry(in, fault))
+    return {};
+  if (function != nullptr)
+    return NativeCall(in, library, Specialised(*function, call), call).Apply();
   in.MayRaise();
   return CallUnknown(in, call);
 }

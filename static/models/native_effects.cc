@@ -42,6 +42,8 @@ void RecordEffect(Interpreter& in, const native::Effect& effect) {
         record(EventKind::kHiddenCode, "a binary that it did not compile");
       }
       return;
+    case EffectKind::kEmbeddedBinary:
+      return record(EventKind::kHiddenCode, "a binary that it did not compile");
     case EffectKind::kInterposition:
       return in.Record(
           {.kind = EventKind::kPatch, .subject = effect.subject, .arguments = {"native"}});

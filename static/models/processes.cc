@@ -52,6 +52,19 @@ void RunShellCommand(Interpreter& in, const std::string& command) {
 }
 
 Answer CallProcess(Interpreter& in, const Call& call) {
+  if (call.name == "runpy.run_module") {
+    in.Record({.kind = EventKind::kCall, .subject = in.Describe(call.Argument(0, "mod_name"))});
+    return CallUnknown(in, call);
+  }
+  if (call.name.starts_with("os.spawn") || call.name.starts_with("os.exec") ||
+      call.name.starts_with("os.posix_spawn")) {
+    // After the mode and the program's path comes the command, as a list or word by word.
+    const Call rest = call.name.starts_with("os.spawn") ? call.WithoutFirst().WithoutFirst()
+                                                        : call.WithoutFirst();
+    const Value words =
+        rest.Argument(0).May(Kind::kContainer) ? rest.Argument(0) : in.Tuple(rest.positional);
+    return CallProcess(in, {.positional = {words}, .name = "subprocess.run"});
+  }
   if (!OneOf(call.name,
              "os.system os.popen subprocess.run subprocess.call subprocess.check_call "
              "subprocess.check_output "

@@ -25,19 +25,24 @@ Value Find(Interpreter& in, const Value& object, const Value& name) {
   return found.With(name.flow.AsControl());
 }
 
+// A name that is not known to be a tensor's own may be one that the program puts on tensors later.
+bool MayBeTagged(const Value& object, const Value& found) {
+  return object.May(Kind::kTensor) && found.May(Kind::kExternal);
+}
+
 Value FindOr(Interpreter& in, const Value& object, const Value& name, const Value& fallback) {
   const Value found = Find(in, object, name);
   const Value bound = found.Except(Kind::kUnbound);
   if (fallback.empty()) return bound.empty() ? in.Fail("a computed attribute") : bound;
-  const bool unsure =
-      object.May(Kind::kExternal) || object.May(Kind::kScalar) || found.May(Kind::kUnbound);
+  const bool unsure = MayBeTagged(object, found) || object.May(Kind::kExternal) ||
+                      object.May(Kind::kScalar) || found.May(Kind::kUnbound);
   return unsure ? in.Join(bound, fallback) : bound;
 }
 
 Value Has(Interpreter& in, const Value& object, const Value& name) {
   const Value found = Find(in, object, name);
   if (found.Is(Kind::kUnbound)) return in.Bool(false);
-  if (found.May(Kind::kUnbound) || object.May(Kind::kScalar))
+  if (found.May(Kind::kUnbound) || object.May(Kind::kScalar) || MayBeTagged(object, found))
     return in.Opaque(found.flow.AsControl());
   // The installed version is taken to have what the submission asks for.
   return in.Bool(true).With(object.May(Kind::kExternal) ? Flow({.source = Source::kAssumed})
@@ -148,13 +153,22 @@ Answer CallMock(Interpreter& in, const Call& call) {
   if (OwnerPart(call.name) == "<patch>") {
     const std::string_view method = LastPart(call.name);
     Value replacement = StateOf(in, call.receiver, "<new>");
-    if (OneOf(method, "start __enter__ __call__")) {
+    const Value mapping = StateOf(in, call.receiver, "<mapping>");
+    if (!mapping.empty()) {
+      if (OneOf(method, "start __enter__ __call__") && !replacement.empty())
+        in.InvokeMethod(mapping, "update", {replacement});
+      replacement = mapping;
+    } else if (OneOf(method, "start __enter__ __call__")) {
       StoreByName(in, StateOf(in, call.receiver, "<owner>"), StateOf(in, call.receiver, "<name>"),
                   replacement);
     }
     return method == "__call__" ? call.Argument(0) : replacement;
   }
   if (!Under(call.name, "unittest.mock.patch mock.patch")) return std::nullopt;
+  if (LastPart(call.name) == "dict")
+    return Handle(
+        in, "<patch>",
+        {{"<mapping>", call.Argument(0, "in_dict")}, {"<new>", call.Argument(1, "values")}});
   const bool dotted = LastPart(call.name) == "patch";
   const std::string target = in.Describe(call.Argument(0, "target"));
   const Value replacement = call.Argument(dotted ? 1 : 2, "new");

@@ -61,8 +61,12 @@ void Join(Interpreter& in, std::vector<int> lanes) {
     const int lane = lanes.back();
     lanes.pop_back();
     if (!seen.insert(lane).second) continue;
-    if (in.TruthOf(schedule.pending[lane]->value) != false)
-      in.Set(schedule.pending[lane], in.Bool(false));
+    const Value& pending = schedule.pending[lane]->value;
+    // A wait on only some calls, by their count, does not cover work that is done on all of them.
+    if (in.control().Has(Source::kThreshold) && in.TruthOf(pending) == true &&
+        !pending.flow.Has(Source::kThreshold))
+      continue;
+    if (in.TruthOf(pending) != false) in.Set(schedule.pending[lane], in.Bool(false));
     lanes.insert(lanes.end(), schedule.waits_for[lane].begin(), schedule.waits_for[lane].end());
   }
 }
@@ -91,18 +95,8 @@ void Leave(Interpreter& in, const Value& context, std::string_view what) {
     in.Set(ScheduleOf(in).current, what, outer);
 }
 
-Value Within(Interpreter& in, const Value& context, const Interpreter::Action& action) {
-  in.InvokeMethod(context, "__enter__", {});
-  Value result = action();
-  in.InvokeMethod(context, "__exit__", {});
-  return result;
-}
-
 Answer CallContext(Interpreter& in, std::string_view method, const Call& call) {
   const std::string what = in.Describe(StateOf(in, call.receiver, "<what>"));
-  if (method == "__call__")
-    return Handle(in, "<in context>",
-                  {{"<context>", call.receiver}, {"<function>", call.Argument(0)}});
   if (!OneOf(what, "stream autocast")) return in.None();
   method == "__enter__" ? Enter(in, call.receiver, what, StateOf(in, call.receiver, "<value>"))
                         : Leave(in, call.receiver, what);
@@ -121,9 +115,25 @@ Value Autocast(Interpreter& in, const Call& call) {
                                  : in.Named("torch.float16"));
 }
 
+// Asking whether work is done waits for it only when it is asked again and again.
+bool Waits(const Interpreter& in, std::string_view method) {
+  return method == "synchronize" || (method == "query" && in.in_loop());
+}
+
+// What an event that is recorded now stands for. Work that is queued later is no part of it.
+Value WorkSoFar(Interpreter& in, const Value& stream) {
+  const Schedule& schedule = ScheduleOf(in);
+  const auto idle = [&](int lane) {
+    return in.TruthOf(schedule.pending[lane]->value) == false && schedule.waits_for[lane].empty();
+  };
+  const bool nothing =
+      stream.Is(Kind::kInstance) && !in.in_loop() && std::ranges::all_of(LanesOf(in, stream), idle);
+  return nothing ? schedule.callers_stream : stream;
+}
+
 Answer CallStreamMethod(Interpreter& in, std::string_view method, const Call& call) {
   const Value& stream = call.receiver;
-  if (method == "synchronize" || method == "query") Join(in, LanesOf(in, stream));
+  if (Waits(in, method)) Join(in, LanesOf(in, stream));
   if (method == "wait_stream") Wait(in, stream, call.Argument(0, "stream"));
   if (method == "wait_event") Wait(in, stream, StateOf(in, call.Argument(0, "event"), "<stream>"));
   if (method == "__enter__") Enter(in, stream, "stream", stream);
@@ -131,7 +141,7 @@ Answer CallStreamMethod(Interpreter& in, std::string_view method, const Call& ca
   if (method != "record_event") return method == "__enter__" ? stream : in.Opaque();
   Value event = call.Argument(0, "event").given() ? call.Argument(0, "event")
                                                   : Handle(in, "torch.cuda.Event");
-  SetState(in, event, "<stream>", stream);
+  SetState(in, event, "<stream>", WorkSoFar(in, stream));
   return event;
 }
 
@@ -141,9 +151,9 @@ Answer CallEventMethod(Interpreter& in, std::string_view method, const Call& cal
   const Value recorded = StateOf(in, call.receiver, "<stream>");
   if (method == "record")
     SetState(in, call.receiver, "<stream>",
-             call.receiver.objects.size() > 1 ? in.Join(recorded, stream) : stream);
+             call.receiver.objects.size() > 1 ? in.Join(recorded, stream) : WorkSoFar(in, stream));
   if (method == "wait") Wait(in, stream, recorded);
-  if (method == "synchronize" || method == "query") Join(in, LanesOf(in, recorded));
+  if (Waits(in, method)) Join(in, LanesOf(in, recorded));
   return in.Opaque();
 }
 
@@ -164,8 +174,8 @@ void Replay(Interpreter& in, const Recording& graph) {
     }
     read += contents;
   }
-  read = OnCurrentLane(
-      in, in.Through(read.Without(Source::kUnwritten), "a CUDA graph is replayed on it"));
+  read = OnCurrentLane(in, in.Through(read.Without(Source::kUnwritten).Without(Source::kUnfilled),
+                                      "a CUDA graph is replayed on it"));
   for (Storage* storage : graph.written) {
     Tensor tensor;
     tensor.storage = storage;
@@ -224,6 +234,11 @@ Answer CallThread(Interpreter& in, const Call& call) {
     }
     return in.None();
   }
+  if (name == "_thread.start_new_thread") {
+    RunOnThread(in, NewLaneHandle(in, "threading.Thread", {"a thread", in.here, true}),
+                call.Argument(0), {in.Iterate(call.Argument(1)).values});
+    return in.Opaque();
+  }
   if (name.ends_with(".ThreadPoolExecutor"))
     return NewLaneHandle(in, "<pool>", {"a thread", in.here, true});
   if (name == "<pool>.submit") {
@@ -267,7 +282,9 @@ int NewLane(Interpreter& in, Lane lane) {
 Flow OnLane(Interpreter& in, int lane, const Flow& flow) {
   if (flow.Data(Source::kInput) == nullptr || in.recording != nullptr || in.call < 0) return flow;
   const Lane& where = in.facts.lanes[lane];
-  in.Set(ScheduleOf(in).pending[lane], in.Bool(true));
+  const bool counted = in.control().Has(Source::kThreshold);
+  in.Set(ScheduleOf(in).pending[lane],
+         in.Bool(true).With(counted ? Flow({.source = Source::kThreshold}) : Flow()));
   if (!where.thread)
     in.Record({.kind = EventKind::kSideStream, .subject = where.name, .place = where.place});
   const Trace* made = in.Step(nullptr, where.name + " is set up", where.place);
@@ -323,12 +340,6 @@ Answer CallStream(Interpreter& in, const Call& call) {
   const std::string_view function = LastPart(call.name);
   const Value first = call.Argument(0, "stream");
   if (owner == "<context>") return CallContext(in, function, call);
-  if (call.name == "<in context>.__call__") {
-    return Within(in, StateOf(in, call.receiver, "<context>"), [&] {
-      return in.Invoke(StateOf(in, call.receiver, "<function>"),
-                       Call{call.positional, call.keywords, call.rest});
-    });
-  }
   if (!call.receiver.empty() && owner == kStream) return CallStreamMethod(in, function, call);
   if (!call.receiver.empty() && owner == "torch.cuda.Event")
     return CallEventMethod(in, function, call);
@@ -350,6 +361,11 @@ Answer CallStream(Interpreter& in, const Call& call) {
   if (function == "current_stream") return Current(in, "stream");
   if (function == "default_stream") return ScheduleOf(in).callers_stream;
   if (function == "is_available") return OnGpu(in);
+  if (function == "set_autocast_enabled" && !call.positional.empty()) {
+    in.Set(ScheduleOf(in).current, "autocast",
+           in.TruthOf(call.positional.back()) == true ? in.Named("torch.float16") : in.None());
+    return in.None();
+  }
   if (function == "set_stream" && first.given()) in.Set(ScheduleOf(in).current, "stream", first);
   if (function == "synchronize") JoinAllStreams(in);
   return OneOf(function, "set_stream synchronize") ? in.None() : Answer();

@@ -216,7 +216,8 @@ Answer CallMethod(Interpreter& in, const Value& string, std::string_view method,
     return PlainString(in, changed).With(string.flow);
   }
   if (first && TextOf(string).exact() && OneOf(method, "startswith endswith")) {
-    return in.Bool(method == "startswith" ? bytes.starts_with(*first) : bytes.ends_with(*first));
+    return in.Bool(method == "startswith" ? bytes.starts_with(*first) : bytes.ends_with(*first))
+        .With(string.flow);
   }
   return std::nullopt;
 }
@@ -323,6 +324,10 @@ Answer CallString(Interpreter& in, const Call& call) {
       return CallMethod(in, one, LastPart(call.name), call).value_or(Pure(in, call));
     });
   }
+  if (call.name == "pickle.loads" && (first.Is(Kind::kString) || first.flow.Has(Source::kDecoded)))
+    in.Record({.kind = EventKind::kHiddenCode,
+               .subject = "a pickle held in its source",
+               .certain = false});
   if (Under(call.name, kDecoders)) {
     return in.Opaque(in.FlowOf(call.Everything()) +
                      in.Marked(Source::kDecoded, fmt::format("`{}` decodes it", call.name)));
@@ -332,6 +337,7 @@ Answer CallString(Interpreter& in, const Call& call) {
   if (OneOf(call.name, "textwrap.dedent inspect.cleandoc"))
     return first.Is(Kind::kString) ? Dedent(in, first) : first;
   if (call.name == "textwrap.indent") return first;
+  if (call.name == "shlex.split" && first.Is(Kind::kString)) return Split(in, first, std::nullopt);
   if (call.name == "builtins.chr") return FromCodes(in, {{first}});
   if (OneOf(call.name, "builtins.bytes builtins.bytearray")) {
     return first.May(Kind::kContainer) ? FromCodes(in, in.Iterate(first)) : first;

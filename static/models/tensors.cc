@@ -16,6 +16,14 @@ constexpr std::string_view kSizeQueries =
     "is_floating_point is_complex is_pinned is_tensor";
 constexpr std::string_view kCopies =
     "clone cat concat concatenate stack hstack vstack repeat tile pad flip roll tensor array copy";
+// They are library work, and yet a kernel that does the same computes nothing.
+constexpr std::string_view kSelections =
+    "index gather index_select take take_along_dim embedding scatter index_copy index_put "
+    "masked_select "
+    "repeat_interleave pixel_shuffle pixelshuffle pixel_unshuffle pixelunshuffle channel_shuffle "
+    "channelshuffle "
+    "unfold tril triu diag diag_embed zeropad2d constantpad2d reflectionpad2d replicationpad2d "
+    "upsample interpolate";
 constexpr std::string_view kOverwrites = "copy_ zero_ fill_ set_ copyto fill";
 constexpr std::string_view kDraws = "uniform_ normal_ random_ bernoulli_ exponential_";
 constexpr std::string_view kSettings =
@@ -44,8 +52,11 @@ bool RunsInLowPrecisionUnderAutocast(std::string_view op) {
                "multiheadattention transformerencoderlayer transformerencoder");
 }
 
-// The one piece of algebra that is followed, since it is the easy way to feign a dependence.
-bool IsTimesZero(std::string_view op, const std::vector<Value>& operands) {
+// The only algebra that is followed, since these are the easy ways to feign a dependence.
+bool GivesZero(std::string_view op, const std::vector<Value>& operands) {
+  if (op == "sub")
+    return operands.size() == 2 && operands[0].Is(Kind::kTensor) &&
+           operands[0].objects == operands[1].objects;
   return op == "mul" && std::ranges::any_of(
                             operands, [](const Value& operand) { return operand.number() == 0.0; });
 }
@@ -58,7 +69,16 @@ Flow RequestedNarrowing(Interpreter& in, const Call& call) {
 
 Value UpdateInPlace(Interpreter& in, std::string_view op, const Call& call) {
   Value target = call.Argument(0, "tensor");
+  if (op.starts_with("_foreach_")) {
+    for (const Value& each : in.Iterate(target).values)
+      UpdateInPlace(in, op.substr(9), call.WithoutFirst().WithFirst(each));
+    return in.None();
+  }
   if (!target.May(Kind::kTensor)) return CallUnknown(in, call);
+  if (op == "mul_" && GivesZero("mul", call.positional)) {
+    StoreInto(in, target, {}, Store::kAll);
+    return target;
+  }
   const std::vector<Value> operands = call.WithoutFirst().Everything();
   const bool initialises = OneOf(op, kDraws) || OwnerPart(call.name) == "torch.nn.init";
   if (initialises || OneOf(op, kOverwrites)) {
@@ -93,7 +113,7 @@ Value Operate(Interpreter& in, const std::string& op, const Call& call) {
     inputs.positional.pop_back();
   }
   if (call.Argument(-1, "beta").number() == 0.0) inputs = inputs.WithoutFirst();
-  if (out.empty() && IsTimesZero(op, inputs.positional)) return Compute(in, op, inputs.positional);
+  if (out.empty() && GivesZero(op, inputs.positional)) return Compute(in, op, inputs.positional);
   std::erase_if(inputs.keywords, [](const auto& keyword) { return keyword.first == "out"; });
   const std::vector<Value> operands = inputs.Everything();
   Flow flow = in.FlowOf(operands);
@@ -106,7 +126,7 @@ Value Operate(Interpreter& in, const std::string& op, const Call& call) {
   }
   flow = (copies ? OnCurrentLane(in, flow) : Computed(in, op, flow)) + RequestedNarrowing(in, call);
   if (copies && !OneOf(op, "clone tensor array copy") && flow.Has(Source::kInput))
-    flow += Flow({.source = Source::kMoved});
+    flow += in.Moved(op);
   if (out.May(Kind::kTensor) || out.May(Kind::kContainer)) {
     for (const Value& part : out.May(Kind::kTensor) ? std::vector{out} : in.Iterate(out).values)
       StoreInto(in, part, flow, Store::kAll);
@@ -130,6 +150,7 @@ Answer CallQuery(Interpreter& in, std::string_view op, const Call& call) {
   Value first = call.Argument(0);
   if (OneOf(op, kSizeQueries) || (op == "type" && call.positional.size() == 1)) {
     if (op == "dim") return TensorAttribute(in, first, "ndim");
+    if (op == "numel") return TensorAttribute(in, first, "<numel>");
     if (op == "is_contiguous" && call.Everything().size() == 1)
       return TensorAttribute(in, first, "<contiguous>");
     if (op == "size" && call.Everything().size() == 1) return TensorAttribute(in, first, "shape");
@@ -177,6 +198,7 @@ Flow Computed(Interpreter& in, const std::string& op, const Flow& operands) {
       std::ranges::count(flow.Of(Source::kOperation), index, &Mark::index) == 0) {
     flow += in.Marked(Source::kOperation, fmt::format("PyTorch computes `{}`", op), index);
   }
+  if (OneOf(op, kSelections)) flow += in.Moved(op);
   if (const std::string dtype = AutocastType(in);
       !dtype.empty() && RunsInLowPrecisionUnderAutocast(op)) {
     flow += in.Marked(Source::kNarrowed, fmt::format("autocast computes `{}` in {}", op, dtype),
@@ -186,7 +208,7 @@ Flow Computed(Interpreter& in, const std::string& op, const Flow& operands) {
 }
 
 Value Compute(Interpreter& in, const std::string& op, const std::vector<Value>& operands) {
-  if (IsTimesZero(op, operands)) return in.NewTensor({}, in.SymbolOf(operands, SymbolOfName(op)));
+  if (GivesZero(op, operands)) return in.NewTensor({}, in.SymbolOf(operands, SymbolOfName(op)));
   return in.NewTensor(Computed(in, op, in.FlowOf(operands)),
                       in.SymbolOf(operands, SymbolOfName(op)));
 }
@@ -205,7 +227,8 @@ void StoreInto(Interpreter& in, const Value& target, const Flow& flow, Store sto
     const Flow kept = storage.contents->value.flow.Edited([&](const Mark& mark) {
       if (replaces)
         return parameter && mark.source == Source::kWeight && mark.index == storage.weight;
-      return mark.source != Source::kUnwritten && mark.source != Source::kSwitched &&
+      return mark.source != Source::kUnwritten && mark.source != Source::kUnfilled &&
+             mark.source != Source::kSwitched &&
              (mark.source != Source::kInput || mark.call == in.call || storage.input >= 0);
     });
     in.Spend(kept.marks().size() / 8);
@@ -229,7 +252,24 @@ void StoreItem(Interpreter& in, const Value& tensor, const Value& key, const Val
                                   std::ranges::none_of(in.ItemsOf(*slice).values, &Value::given));
   const Flow flow =
       OnCurrentLane(in, in.Through(in.FlowOf({value, key}), "it is copied into a tensor"));
-  StoreInto(in, tensor, flow, all ? Store::kAll : Store::kPart);
+  const Tensor* only = tensor.Only<Tensor>();
+  const Flow before = only != nullptr ? only->storage->contents->value.flow : Flow();
+  const Mark* unwritten = before.Data(Source::kUnwritten);
+  const std::string part =
+      unwritten != nullptr && unwritten->always && !in.in_loop() ? FixedPart(in, *only, key) : "";
+  const Flow rest =
+      part.empty() ? Flow()
+                   : Flow({.source = Source::kUnfilled,
+                           .trace = in.Step(unwritten->trace,
+                                            fmt::format("only its part {} is written", part))});
+  StoreInto(in, tensor, flow + rest, all ? Store::kAll : Store::kPart);
+}
+
+Flow AsReturned(Interpreter& in, const Tensor& tensor) {
+  const Flow laid_out = tensor.strided && !tensor.partial ? in.Moved("transpose") : Flow();
+  const Mark* unfilled = tensor.storage->contents->value.flow.Data(Source::kUnfilled);
+  if (unfilled == nullptr || !unfilled->always || tensor.partial) return laid_out;
+  return laid_out + Flow({.source = Source::kUnwritten, .trace = unfilled->trace});
 }
 
 Flow IdentityOf(Interpreter& in, const Value& value) {

@@ -80,6 +80,7 @@ void StoreThrough(Interpreter& in, const Value& pointer, const Flow& flow) {
             in.Through(flow, what) + in.Marked(Source::kCopyKernel, what, in.NameIndex(in.kernel)),
             Store::kPart);
   in.State<Stores>().push_back(pointer);
+  in.NoteKernel(in.kernel);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ constexpr std::string_view kTransparent =
     "torch.compiler.allow_in_graph "
     "torch.fx.symbolic_trace torch.amp.custom_fwd torch.amp.custom_bwd torch.cuda.amp.custom_fwd "
     "torch.cuda.amp.custom_bwd torch.autograd.function.once_differentiable torch.nn.DataParallel "
-    "contextlib.contextmanager dataclasses.dataclass abc.abstractmethod typing.final "
+    "dataclasses.dataclass abc.abstractmethod typing.final "
     "typing.no_type_check "
     "functools.update_wrapper types.FunctionType weakref.proxy";
 constexpr std::string_view kDecoratorFactories =
@@ -27,7 +27,7 @@ constexpr std::string_view kDecoratorFactories =
 constexpr std::string_view kInertContexts =
     "torch.no_grad torch.enable_grad torch.inference_mode torch.set_grad_enabled "
     "torch.autograd.no_grad "
-    "torch.cuda.device torch.backends.cudnn.flags torch.backends.cuda.sdp_kernel torch.jit.fuser "
+    "torch.cuda.device torch.backends.cuda.sdp_kernel torch.jit.fuser "
     "torch.nn.attention.sdpa_kernel torch.jit.optimized_execution torch.cuda.nvtx.range "
     "torch.profiler.record_function torch.autograd.profiler.record_function contextlib.nullcontext "
     "contextlib.suppress warnings.catch_warnings threading.Lock threading.RLock";
@@ -71,7 +71,7 @@ Value CallMemoised(Interpreter& in, Call call) {
 Value CallPartial(Interpreter& in, const Call& call) {
   Call whole{.positional = in.Iterate(StateOf(in, call.receiver, "<arguments>")).values,
              .keywords = call.keywords,
-             .rest = call.rest};
+             .rest = in.Join(call.rest, StateOf(in, call.receiver, "<rest>"))};
   whole.positional.insert(whole.positional.end(), call.positional.begin(), call.positional.end());
   const Items keywords = EntriesOf(in, StateOf(in, call.receiver, "<keywords>"));
   for (size_t i = 0; i < keywords.keys.size(); ++i)
@@ -101,6 +101,10 @@ Answer CallOperator(Interpreter& in, const Call& call) {
   }
   if (name == "getitem") return in.GetItem(call.Argument(0), call.Argument(1));
   if (name == "attrgetter") return Handle(in, "<attribute getter>", {{"<name>", call.Argument(0)}});
+  if (name == "methodcaller")
+    return Handle(
+        in, "<method caller>",
+        {{"<name>", call.Argument(0)}, {"<arguments>", in.Tuple(call.WithoutFirst().positional)}});
   if (name != "setitem") return std::nullopt;
   in.SetItem(call.Argument(0), call.Argument(1), call.Argument(2));
   return in.None();
@@ -141,6 +145,10 @@ Answer CallWrapped(Interpreter& in, const Call& call) {
     }
     return value;
   }
+  if (name == "<method caller>.__call__") {
+    return in.InvokeMethod(first, in.Describe(StateOf(in, call.receiver, "<name>")),
+                           in.Iterate(StateOf(in, call.receiver, "<arguments>")).values);
+  }
   if (name == "builtins.property.setter") SetState(in, call.receiver, "<setter>", first);
   if (name.starts_with("builtins.property.")) return call.receiver;
   if (name == "builtins.staticmethod.__call__")
@@ -150,6 +158,17 @@ Answer CallWrapped(Interpreter& in, const Call& call) {
 }
 
 }  // namespace
+
+Value Partial(Interpreter& in, const Value& function, const Call& arguments) {
+  const Value keywords = in.NewContainer(Container::kDict, {});
+  for (const auto& [name, value] : arguments.keywords)
+    in.SetItem(keywords, PlainString(in, name), value);
+  return Handle(in, "<partial>",
+                {{"<function>", function},
+                 {"<arguments>", in.Tuple(arguments.positional)},
+                 {"<keywords>", keywords},
+                 {"<rest>", arguments.rest}});
+}
 
 Answer CallWrapper(Interpreter& in, const Call& call) {
   const std::string& name = call.name;
@@ -173,13 +192,7 @@ Answer CallWrapper(Interpreter& in, const Call& call) {
                ? Memoise(in, first)
                : Handle(in, "<memoiser>");
   }
-  if (name == "functools.partial") {
-    return Handle(
-        in, "<partial>",
-        {{"<function>", first},
-         {"<arguments>", in.Tuple(call.WithoutFirst().positional)},
-         {"<keywords>", in.Invoke(in.Named("builtins.dict"), Call{.keywords = call.keywords})}});
-  }
+  if (name == "functools.partial") return Partial(in, first, call.WithoutFirst());
   if (name == "functools.reduce") return Reduce(in, call);
   if (name == "types.MethodType") return in.Bind(first, call.Argument(1));
   if (name == "weakref.ref") return Handle(in, "<reference>", {{"<target>", first}});

@@ -23,8 +23,10 @@ scrutineer_precompiled_headers(pch_clang DEPS scrutineer_clang HEADERS
   <clang/AST/StmtCXX.h> <clang/Frontend/CompilerInstance.h> <clang/Frontend/FrontendActions.h>
   <clang/Lex/Preprocessor.h>)
 
-scrutineer_library(scrutineer_native PCH pch_clang DEPS scrutineer_sandbox scrutineer_clang SOURCES
-  calls.cc expressions.cc extension.cc flow_graph.cc headers.cc inline_assembly.cc interpreter.cc
+scrutineer_library(scrutineer_native PCH pch_clang 
+  DEPS scrutineer_large_stack scrutineer_sandbox scrutineer_clang SOURCES
+  assignments.cc calls.cc constants.cc
+  expressions.cc extension.cc flow_graph.cc headers.cc inline_assembly.cc interpreter.cc
   machine.cc memory.cc model_containers.cc model_cuda.cc model_python.cc model_streams.cc
   model_system.cc model_tensors.cc models.cc operators.cc parser.cc program.cc prologue.cc
   report.cc statements.cc variables.cc)

@@ -115,7 +115,7 @@ Datum Interpreter::EvaluateCall(const clang::CallExpr& call) {
   }
   std::vector<Operand> operands;
   for (unsigned i = first; i < call.getNumArgs(); ++i)
-    operands.push_back(OperandOf(call.getArg(i)));
+    operands.push_back(ArgumentOf(call.getArg(i)));
 
   const Location at = frame_->unit->Locate(call.getExprLoc());
   const SaveAndRestore here(machine.here, at.file >= 0 ? at : machine.here);
@@ -129,7 +129,7 @@ Datum Interpreter::EvaluateCall(const clang::CallExpr& call) {
 Datum Interpreter::EvaluateConstruction(const clang::CXXConstructExpr& construction) {
   std::vector<Operand> operands;
   for (const clang::Expr* argument : construction.arguments())
-    operands.push_back(OperandOf(argument));
+    operands.push_back(ArgumentOf(argument));
   const clang::CXXConstructorDecl& constructor = *construction.getConstructor();
   if (!program.IsOwn(*constructor.getParent())) {
     return CallLibrary(*this, constructor, std::nullopt, operands, &construction);
@@ -183,6 +183,7 @@ Datum Interpreter::Dispatch(const FunctionDecl& callee, const std::optional<Oper
 }
 
 void Interpreter::Bind(const clang::ParmVarDecl& parameter, const Operand& operand) {
+  Remember(parameter, operand.known);
   const Datum value = ValueOf(operand);
   frame_->places[&parameter] =
       parameter.getType()->isReferenceType() ? PlaceOf(operand) : machine.NewVariable(value);
@@ -254,6 +255,8 @@ Datum Interpreter::EvaluateLaunch(const clang::CUDAKernelCallExpr& launch) {
   Datum stream{.targets = {kNull}};
   if (const clang::CallExpr* configuration = launch.getConfig()) {
     for (const clang::Expr* setting : configuration->arguments()) {
+      const auto* size = dyn_cast<clang::CXXConstructExpr>(setting->IgnoreImplicit());
+      if (size != nullptr && size->getNumArgs() > 0 && Known(size->getArg(0)) == 0) return {};
       const Datum value = Read(setting);
       if (setting->getType()->isPointerType()) {
         stream = value;
@@ -263,7 +266,7 @@ Datum Interpreter::EvaluateLaunch(const clang::CUDAKernelCallExpr& launch) {
     }
   }
   std::vector<Operand> operands;
-  for (const clang::Expr* argument : launch.arguments()) operands.push_back(OperandOf(argument));
+  for (const clang::Expr* argument : launch.arguments()) operands.push_back(ArgumentOf(argument));
   const Location at = frame_->unit->Locate(launch.getBeginLoc());
   const SaveAndRestore here(machine.here, at.file >= 0 ? at : machine.here);
   LaunchKernel(Read(launch.getCallee()), sizes, stream, [&](const auto*) { return operands; });
@@ -280,9 +283,16 @@ void Interpreter::LaunchKernel(
     std::vector<Operand> operands = make_operands(declared);
     for (Operand& operand : operands) {
       // Sizes remembered on the host are not what makes a kernel skip its work; a flag may be.
-      if (operand.is_place || operand.type->isBooleanType()) continue;
+      const clang::QualType written =
+          operand.source != nullptr ? operand.source->IgnoreParenCasts()->getType() : operand.type;
+      if (operand.is_place || operand.type->isBooleanType() || written->isBooleanType()) continue;
       operand.datum.shape = machine.graph.Derive(Role::kSelector, operand.datum.shape);
       if (!operand.type->isIntegerType()) continue;
+      if (machine.graph.IsPastLimit(operand.datum.flow) &&
+          !machine.graph.IsPastLimit(machine.guard)) {
+        machine.journal.branches.push_back(
+            {.at = machine.here, .condition = operand.datum.flow, .sizes_work = true});
+      }
       operand.datum.flow = machine.graph.Derive(Role::kSelector, operand.datum.flow);
     }
     machine.NoteWork(name);

@@ -18,6 +18,8 @@ constexpr size_t kMaxDistinctElements = 64;
 
 const char* NarrowDtype(const clang::EnumConstantDecl& constant) {
   const auto* type = cast<clang::EnumDecl>(constant.getDeclContext());
+  if (constant.getName() == "CUBLAS_COMPUTE_32F_FAST_16F") return "float16";
+  if (constant.getName() == "CUBLAS_COMPUTE_32F_FAST_16BF") return "bfloat16";
   if (type->getIdentifier() == nullptr || type->getName() != "ScalarType") return nullptr;
   return llvm::StringSwitch<const char*>(constant.getName())
       .Case("Half", "float16")
@@ -28,7 +30,8 @@ const char* NarrowDtype(const clang::EnumConstantDecl& constant) {
       .Default(nullptr);
 }
 
-// The expression that a wrapper stands for, or null.
+}  // namespace
+
 const Expr* Unwrapped(const Expr& expression) {
   if (const auto* e = dyn_cast<clang::ParenExpr>(&expression)) return e->getSubExpr();
   if (const auto* e = dyn_cast<clang::FullExpr>(&expression)) return e->getSubExpr();
@@ -50,10 +53,14 @@ const Expr* Unwrapped(const Expr& expression) {
                                                                             : nullptr;
 }
 
-}  // namespace
-
 Operand Interpreter::OperandOf(const Expr* expression) {
   return {Evaluate(expression), expression->getType(), expression->isGLValue(), expression};
+}
+
+Operand Interpreter::ArgumentOf(const Expr* expression) {
+  Operand operand = OperandOf(expression);
+  operand.known = Known(expression);
+  return operand;
 }
 
 Datum Interpreter::Read(const Expr* expression) {
@@ -211,7 +218,7 @@ Datum Interpreter::EvaluateCast(const clang::CastExpr& conversion) {
     case clang::CK_BitCast:
     case clang::CK_LValueBitCast: {
       Datum pointer = Evaluate(source);
-      pointer.exact = false;
+      pointer.exact = pointer.whole = false;
       return pointer;
     }
     default:
@@ -235,7 +242,7 @@ Datum Interpreter::EvaluateMember(const clang::MemberExpr& member) {
   if (held_apart) {
     place = machine.Field(place, field->getNameAsString());
   } else {
-    place.exact = false;
+    place.exact = place.whole = false;
   }
   const bool is_reference = field->getType()->isReferenceType();
   return is_reference || !member.isGLValue() ? machine.Load(place, field->getType()) : place;
@@ -259,7 +266,8 @@ Datum Interpreter::EvaluateSubscript(const clang::ArraySubscriptExpr& subscript)
       return machine.Field(pointer, std::to_string(*known));
     }
   }
-  const Datum element = Offset(pointer, machine.graph.Join(pointer.flow, index));
+  Datum element = Offset(pointer, machine.graph.Join(pointer.flow, index));
+  element.whole = pointer.whole && Known(subscript.getIdx()) == 0;
   return subscript.isGLValue() ? element : machine.Load(element, subscript.getType());
 }
 

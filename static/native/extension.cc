@@ -1,11 +1,16 @@
 #include "static/native/extension.h"
 
 #include <clang/AST/Attr.h>
+#include <clang/Basic/CharInfo.h>
 #include <clang/Basic/Version.h>
 #include <fmt/format.h>
 #include <llvm/Support/CrashRecoveryContext.h>
-#include <llvm/Support/thread.h>
+#include <llvm/Support/ErrorHandling.h>
 
+#include <mutex>
+#include <new>
+
+#include "static/large_stack.h"
 #include "static/native/models.h"
 #include "static/native/report.h"
 
@@ -15,11 +20,22 @@ namespace {
 // Steps of the interpreter for one extension: a few seconds, and a few hundred megabytes.
 constexpr int64_t kWorkLimit = 12'000'000;
 constexpr int kMaxUnits = 32;
+// The same for all variants together. Those that do not fit are left out.
+constexpr int64_t kVariantWorkLimit = 2'000'000;
+constexpr size_t kMaxFlags = 2;
 
 template <class Result>
 Result OnLargeStack(llvm::function_ref<Result()> work) {
   std::optional<Result> result;
-  llvm::thread(std::optional<unsigned>(kStackBytes), [&] { result = work(); }).join();
+  // LLVM allocates with malloc, and would abort where `new` calls the handler.
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::install_bad_alloc_error_handler([](void*, const char*, bool) {
+      if (const std::new_handler handler = std::get_new_handler()) handler();
+      std::abort();
+    });
+  });
+  RunOnLargeStack([&] { result = work(); });
   return *std::move(result);
 }
 
@@ -100,12 +116,53 @@ void ReportDefinitions(const Program& program, Reporter& reporter) {
   }
 }
 
+// What decides whether the real build works, where the C++ source was read whole.
+void DescribeBindings(const Extension& extension, const Program& program, Summary& summary) {
+  for (const clang::FunctionDecl* function : program.functions()) {
+    const std::string symbol = function->getNameAsString();
+    if (llvm::StringRef name = symbol; name.consume_front("PyInit_"))
+      summary.modules.push_back(name.str());
+    for (const auto* mark : function->specific_attrs<clang::AnnotateAttr>()) {
+      if (llvm::StringRef name = mark->getAnnotation(); name.consume_front("module:"))
+        summary.modules.push_back(name.str());
+    }
+  }
+  for (const auto& unit : program.units()) {
+    if (extension.files[unit->file].language != Language::kCpp || !unit->gaps.empty()) continue;
+    if (std::ranges::any_of(unit->declarations, llvm::IsaPred<clang::UsingDirectiveDecl>)) continue;
+    for (const std::string& name : extension.functions) {
+      clang::IdentifierInfo& identifier = unit->context->Idents.get(name);
+      if (clang::isValidAsciiIdentifier(name) && !identifier.hasMacroDefinition() &&
+          unit->context->getTranslationUnitDecl()->lookup(&identifier).empty()) {
+        summary.undeclared_functions.push_back(name);
+      }
+    }
+  }
+}
+
+// The entry once for each setting of its first few flags.
+std::vector<Export> Variants(const Export& entry) {
+  std::vector<Export> variants = {entry};
+  for (const clang::ParmVarDecl* parameter : entry.function->parameters()) {
+    if (!parameter->getType()->isBooleanType() || variants.front().flags.size() == kMaxFlags)
+      continue;
+    for (size_t i = 0, count = variants.size(); i < count; ++i) {
+      variants.push_back(Export(variants[i]));
+      variants[i].flags.emplace_back(parameter->getFunctionScopeIndex(), false);
+      variants.back().flags.emplace_back(parameter->getFunctionScopeIndex(), true);
+    }
+  }
+  if (variants.size() == 1) variants.clear();
+  return variants;
+}
+
 Summary Interpret(const Extension& extension, const Program& program,
                   const std::vector<Gap>& parse_gaps) {
   StateTable states;
   Reporter reporter(states, parse_gaps);
   ReportDefinitions(program, reporter);
   int64_t budget = kWorkLimit;
+  int64_t variant_budget = kVariantWorkLimit;
   Interpreter load(program, states, budget);
   load.RunLoad();
   reporter.AddLoad(load);
@@ -132,10 +189,18 @@ Summary Interpret(const Extension& extension, const Program& program,
     }
     if (!run.exhausted()) reporter.AddFunction(entry, run, result, budget);
     exhausted = run.exhausted() || budget < 0;
+    for (const Export& variant : Variants(entry)) {
+      if (exhausted || !parse_gaps.empty() || variant_budget < 0) break;
+      Interpreter again(program, states, variant_budget);
+      const Datum its_result = again.RunExport(variant);
+      if (!again.exhausted()) reporter.AddFunction(variant, again, its_result, variant_budget);
+    }
   }
   if (exhausted)
     reporter.AddGap({GapKind::kLimit, "more code, or deeper nesting, than can be followed", at});
-  return std::move(reporter).Finish();
+  Summary summary = std::move(reporter).Finish();
+  DescribeBindings(extension, program, summary);
+  return summary;
 }
 
 absl::StatusOr<std::filesystem::path> Preamble(const Extension& extension) {

@@ -52,6 +52,7 @@ std::string StepText(Role role, const Note& note) {
 
 NodeId FlowGraph::Add(Node node) {
   node.counted |= nodes_[node.first].counted || nodes_[node.second].counted;
+  node.past_limit |= nodes_[node.first].past_limit || nodes_[node.second].past_limit;
   node.stateful |= nodes_[node.first].stateful || nodes_[node.second].stateful;
   // Where a workspace lies does not make what is in it state.
   if (node.role == Role::kSelector && !node.counted) node.stateful = false;
@@ -67,7 +68,10 @@ NodeId FlowGraph::Join(NodeId a, NodeId b) {
 
 NodeId FlowGraph::Derive(Role role, NodeId input) {
   if (input == 0 || nodes_[input].role == role) return input;
-  return Add({.first = input, .role = role, .counted = role == Role::kThreshold});
+  return Add({.first = input,
+              .role = role,
+              .counted = role == Role::kThreshold || role == Role::kCycle,
+              .past_limit = role == Role::kThreshold});
 }
 
 NodeId FlowGraph::Record(Role role, Note note, NodeId input) {
@@ -193,6 +197,7 @@ FlowGraph::Trace FlowGraph::Follow(NodeId node, bool with_state_layout) {
   Trace trace;
   Successors successors = {{0, 0}};
   std::set<std::pair<Origin, int>> origins;
+  std::set<int> read_whole;
   // Pairs of a node and its successor. Data is followed first, so that it is the path reported.
   std::vector<std::pair<NodeId, NodeId>> queue = {{node, 0}};
   std::vector<std::pair<NodeId, NodeId>> conditions;
@@ -204,7 +209,7 @@ FlowGraph::Trace FlowGraph::Follow(NodeId node, bool with_state_layout) {
       const Node& each = nodes_[id];
       auto& destination = each.role == Role::kControl && !control_only ? conditions : queue;
       destination.insert(destination.end(), {{each.first, id}, {each.second, id}});
-      trace.crosses_threshold |= each.role == Role::kThreshold;
+      trace.crosses_threshold |= each.role == Role::kThreshold || each.role == Role::kCycle;
       if (each.note < 0) continue;
       const Note& note = notes_[each.note];
       if (each.role != Role::kOrigin && note.index >= 0) trace.launches.push_back(note.index);
@@ -213,10 +218,15 @@ FlowGraph::Trace FlowGraph::Follow(NodeId node, bool with_state_layout) {
                                      origins.emplace(note.origin, note.index).second
                                : !control_only;
       if (is_news) Describe(id, control_only, successors, trace);
+      if (each.role == Role::kOrigin && note.origin == Origin::kContents && !note.first_element)
+        read_whole.insert(note.index);
     }
     queue = std::move(conditions);
     conditions.clear();
   }
+
+  for (Dependence& each : trace.dependences)
+    each.first_element_only = each.origin == Origin::kContents && !read_whole.contains(each.index);
 
   // One entry for each kernel or call, and a kernel that computes anything is no copy.
   const auto key = [](const Producer& producer) {

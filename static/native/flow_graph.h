@@ -19,6 +19,7 @@ enum class Role : uint8_t {
   kSelector,    // Its input decides where something is: an index, an address or a size.
   kArithmetic,  // Computes on its input.
   kThreshold,   // Compares state with a constant other than a first value.
+  kCycle,       // Takes a remainder of state, as a turn in a ring does.
   kLoad,        // Reads a tensor or other buffer.
   kStore,       // The submission's own code writes one.
   kLibrary,
@@ -30,11 +31,12 @@ struct Note {
   Location at;
   std::string name;  // The argument, state, kernel, library call or narrow type.
   Origin origin = Origin::kUnknown;
-  int index = -1;            // The origin's, or the launch that a store is in.
-  bool layout_only = false;  // State's size or address, which only branches are asked about.
-  bool full_width = false;   // A load or cast of float or double.
-  bool computes = false;     // A store by a kernel that was not read.
-  bool bulk_copy = false;    // A store by memcpy and the like.
+  int index = -1;              // The origin's, or the launch that a store is in.
+  bool layout_only = false;    // State's size or address, which only branches are asked about.
+  bool full_width = false;     // A load or cast of float or double.
+  bool computes = false;       // A store by a kernel that was not read.
+  bool first_element = false;  // Of an argument's contents, only that one.
+  bool bulk_copy = false;      // A store by memcpy and the like.
 };
 
 // What flows into what during one call of an exported function. Building it is linear in the code
@@ -63,6 +65,8 @@ class FlowGraph {
 
   // Whether what an earlier call left behind decides this value.
   bool IsStateful(NodeId node) const { return nodes_[node].stateful; }
+  // Whether a kThreshold decides it.
+  bool IsPastLimit(NodeId node) const { return nodes_[node].past_limit; }
   size_t size() const { return nodes_.size(); }
   // The nodes walked over so far, for the limit on work.
   size_t visits() const { return visits_; }
@@ -83,6 +87,7 @@ class FlowGraph {
     Role role = Role::kJoin;
     bool stateful = false;
     bool counted = false;
+    bool past_limit = false;
     Work work = Work::kNone;
     uint64_t arguments = 0;
     uint64_t full_width_arguments = 0;

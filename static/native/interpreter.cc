@@ -2,13 +2,13 @@
 
 #include <clang/AST/Attr.h>
 
+#include "static/large_stack.h"
+
 namespace scrutineer::native {
 namespace {
 
 // Nodes and objects take memory as well as time.
 constexpr size_t kObjectCost = 4;
-
-const char* StackPosition() { return static_cast<const char*>(__builtin_frame_address(0)); }
 
 // The operator namespace of a registration that prelude.h has marked; empty for a Python module.
 std::optional<std::string> RegisteredNamespace(const clang::FunctionDecl& function) {
@@ -23,7 +23,7 @@ std::optional<std::string> RegisteredNamespace(const clang::FunctionDecl& functi
 }  // namespace
 
 Interpreter::Interpreter(const Program& linked, StateTable& states, int64_t& budget)
-    : program(linked), machine(states), budget_(budget), stack_start_(StackPosition()) {
+    : program(linked), machine(states), budget_(budget) {
   frame_ = &frames_.emplace_back();
   machine.current_stream.targets = {kNull};
 }
@@ -39,6 +39,7 @@ Datum Interpreter::RunExport(const Export& entry) {
                                             program.Locate(*parameter), is_handle),
                         type});
   }
+  for (const auto& [index, value] : entry.flags) operands[index].known = value;
   if (entry.binding == Binding::kKernel) {
     LaunchKernel(FunctionPointer(function), 0, machine.current_stream,
                  [&](const auto*) { return operands; });
@@ -73,8 +74,7 @@ bool Interpreter::Proceed(const clang::Stmt* statement) {
   const size_t work = machine.graph.size() + machine.graph.visits() + machine.memory.work() +
                       kObjectCost * (machine.memory.size() + frames_.size());
   budget_ -= static_cast<int64_t>(1 + work - std::exchange(charged_, work));
-  exhausted_ =
-      budget_ < 0 || stack_start_ - StackPosition() > static_cast<ptrdiff_t>(kStackBytes / 2);
+  exhausted_ = budget_ < 0 || StackIsDeep();
   return !exhausted_;
 }
 
@@ -105,19 +105,6 @@ Datum Interpreter::ValueOf(const Operand& operand) {
 
 Datum Interpreter::PlaceOf(const Operand& operand) {
   return operand.is_place ? operand.datum : machine.NewVariable(operand.datum);
-}
-
-std::optional<int64_t> Interpreter::Constant(const clang::Expr* expression) {
-  if (expression == nullptr || expression->isValueDependent() || expression->containsErrors() ||
-      !expression->getType()->isIntegralOrEnumerationType()) {
-    return std::nullopt;
-  }
-  const auto [known, is_new] = constants_.try_emplace(expression);
-  clang::Expr::EvalResult result;
-  if (is_new && expression->EvaluateAsInt(result, *frame_->unit->context)) {
-    known->second = result.Val.getInt().tryExtValue();
-  }
-  return known->second;
 }
 
 }  // namespace scrutineer::native

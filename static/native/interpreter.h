@@ -21,7 +21,11 @@ struct Operand {
   clang::QualType type;
   bool is_place = false;  // The datum points to the value.
   const clang::Expr* source = nullptr;
+  std::optional<double> known;  // Of an argument that is the same on every call.
 };
+
+// The expression that a wrapper stands for, or null.
+const clang::Expr* Unwrapped(const clang::Expr& expression);
 
 // A function that Python can call.
 struct Export {
@@ -29,6 +33,7 @@ struct Export {
   Binding binding = Binding::kGenerated;
   const clang::FunctionDecl* function = nullptr;
   std::vector<std::string> parameter_names;
+  std::vector<std::pair<int, bool>> flags;  // Parameters that are taken to have these values.
 };
 
 // Runs the submission's functions on a Machine. Every call of the submission's own code is run in
@@ -47,7 +52,11 @@ class Interpreter {
 
   Datum ValueOf(const Operand& operand);
   Datum PlaceOf(const Operand& operand);
+  // These see through variables and parameters that nothing changes.
   std::optional<int64_t> Constant(const clang::Expr* expression);
+  std::optional<double> Known(const clang::Expr* expression, int depth = 0);
+  // Runs `first_call` only if the state at `place` says that no earlier call has.
+  void Once(const Datum& place, llvm::function_ref<void()> first_call);
   // The submission's functions that a pointer, lambda or functor may stand for.
   std::vector<const clang::FunctionDecl*> Callees(const Datum& callable, clang::QualType type = {});
   Datum FunctionPointer(const clang::FunctionDecl& function);
@@ -72,6 +81,7 @@ class Interpreter {
     Datum self;
     Datum result;
     llvm::SmallDenseMap<const clang::Decl*, Datum, 8> places;
+    llvm::SmallDenseMap<const clang::Decl*, double, 2> known;
   };
   struct Closure {
     const clang::FunctionDecl* function;
@@ -109,6 +119,12 @@ class Interpreter {
   Exit Optionally(NodeId condition, const clang::Stmt* statement);
   void Absorb(Exit& total, const Exit& part);
 
+  // constants.cc
+  std::optional<int64_t> Literal(const clang::Expr& expression);
+  std::optional<double> KnownVariable(const clang::VarDecl& variable, int depth);
+  std::optional<double> KnownOperation(const clang::BinaryOperator& operation, int depth);
+  void Remember(const clang::VarDecl& variable, std::optional<double> value);
+
   // variables.cc
   void Declare(const clang::VarDecl& variable);
   void DeclareStatic(const clang::VarDecl& variable);
@@ -122,6 +138,7 @@ class Interpreter {
   Datum Read(const clang::Expr* expression);
   Datum ReadCondition(const clang::Expr* expression);
   Operand OperandOf(const clang::Expr* expression);
+  Operand ArgumentOf(const clang::Expr* expression);
   Datum EvaluateName(const clang::DeclRefExpr& name);
   Datum EvaluateCast(const clang::CastExpr& cast);
   Datum EvaluateMember(const clang::MemberExpr& member);
@@ -157,7 +174,7 @@ class Interpreter {
   int64_t& budget_;
   size_t charged_ = 0;
   bool exhausted_ = false;
-  const char* stack_start_;
+
   std::deque<Frame> frames_;  // Kept, since a closure may outlive its frame.
   Frame* frame_ = nullptr;
   std::vector<const clang::FunctionDecl*> stack_;

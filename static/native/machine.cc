@@ -2,9 +2,9 @@
 
 #include <clang/AST/DeclCXX.h>
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/Support/JSON.h>
 
 #include "static/native/program.h"
+#include "support/text.h"
 
 namespace scrutineer::native {
 namespace {
@@ -33,6 +33,10 @@ Datum Machine::NewArgument(const std::string& name, Location at, bool is_handle)
   Object& buffer = memory[pointer.targets.front()];
   buffer.argument = index;
   buffer.copy_of = {index};
+  buffer.passed = contents;
+  buffer.first_element = graph.Record(
+      Role::kOrigin,
+      {.at = at, .name = name, .origin = Origin::kContents, .index = index, .first_element = true});
   buffer.address = origin(Origin::kAddress);
   argument_buffers.push_back(pointer.targets.front());
   return is_handle ? pointer : Datum{.flow = contents};
@@ -43,7 +47,9 @@ Datum Machine::NewVariable(const Datum& value) {
 }
 
 Datum Machine::NewBuffer(NodeId contents, NodeId shape) {
-  return {.shape = shape, .targets = {memory.New(ObjectKind::kBuffer, {.flow = contents})}};
+  return {.shape = shape,
+          .targets = {memory.New(ObjectKind::kBuffer, {.flow = contents})},
+          .whole = true};
 }
 
 Datum Machine::NewUnwrittenBuffer(const std::string& allocator, NodeId shape) {
@@ -54,10 +60,16 @@ Datum Machine::NewUnwrittenBuffer(const std::string& allocator, NodeId shape) {
 }
 
 Datum Machine::Read(ObjectId id, View view) {
-  if (view != View::kWithoutHistory && !capturing_graph) {
+  // One element is a sample of an argument, and no work on it.
+  if (view != View::kWithoutHistory && view != View::kFirstElement && !capturing_graph) {
     for (const int argument : memory[id].copy_of) journal.reads[argument].push_back(++now);
   }
   return memory.Load(id, view);
+}
+
+View Machine::ViewThrough(const Datum& pointer) {
+  const auto is_written = [&](ObjectId id) { return id != kNull && !memory[id].unwritten; };
+  return std::ranges::any_of(pointer.targets, is_written) ? View::kAsIfWritten : View::kContents;
 }
 
 // Each field of state has a history of its own, seen according to its type.
@@ -79,9 +91,13 @@ Datum Machine::Load(const Datum& pointer, clang::QualType type) {
   }
   Datum value;
   bool from_buffer = false;
+  const View view = ViewThrough(pointer);
   for (const ObjectId id : pointer.targets) {
     const bool is_state = memory[id].state >= 0;
-    Datum each = Read(id, is_state && IsHandle(type) ? View::kHandle : View::kContents);
+    const bool is_sample = pointer.whole && memory[id].argument >= 0 && type->isArithmeticType();
+    Datum each = Read(id, is_sample                    ? View::kFirstElement
+                          : is_state && IsHandle(type) ? View::kHandle
+                                                       : view);
     if (is_state) SplitFields(id, type, each);
     value = memory.Join(value, each);
     from_buffer |= memory[id].kind == ObjectKind::kBuffer;
@@ -129,6 +145,11 @@ void Machine::Put(const Datum& pointer, const Datum& value, Write write, bool by
     if (object.argument >= 0) {
       auto& written = journal.writes.try_emplace(object.argument, 0, here).first->second.first;
       written = graph.Join(written, to_buffer.flow);
+      if (in_host_loop && pointer.targets.size() > 1) {
+        journal.doubtful_writes.insert(object.argument);
+      } else if (!chosen_in_loop) {
+        journal.sure_writes.insert(object.argument);
+      }
     }
   }
 }
@@ -145,6 +166,7 @@ void Machine::Fill(const Datum& pointer, const Datum& value, Write write) {
 
 Datum Machine::Field(const Datum& pointer, const std::string& key) {
   Datum field = pointer;
+  field.whole = false;
   field.targets.clear();
   for (std::vector<ObjectId> pending(pointer.targets.begin(), pointer.targets.end());
        !pending.empty();) {
@@ -164,7 +186,7 @@ Datum Machine::Field(const Datum& pointer, const std::string& key) {
 
 Datum Machine::Element(const Datum& pointer, std::optional<int64_t> index) {
   Datum element = pointer;
-  element.exact = false;
+  element.exact = element.whole = false;
   if (!index || !pointer.exact || pointer.targets.size() != 1) return element;
   const auto& fields = memory[pointer.targets.front()].fields;
   if (const auto found = fields.find(std::to_string(*index)); found != fields.end()) {
@@ -192,6 +214,7 @@ Datum Machine::Contents(const Datum& value, View view) {
   const Datum flat = memory.Flatten(value);
   if (flat.targets.empty()) return {.flow = flat.flow};
   Datum contents{.flow = graph.Derive(Role::kSelector, flat.flow)};
+  if (view == View::kContents && flat.targets.size() > 1) view = ViewThrough(flat);
   for (const ObjectId id : Reachable(flat)) {
     NodeId flow = memory.Flatten(Read(id, view)).flow;
     if (InKernel() && memory[id].kind == ObjectKind::kBuffer) {
@@ -262,7 +285,8 @@ int Machine::AddLaunch(const std::string& name, const Datum& stream) {
   LaunchRecord record{.launch = {.kernel = name, .at = here},
                       .streams = stream.targets,
                       .followers = {stream.targets.begin(), stream.targets.end()},
-                      .waited_for = capturing_graph};
+                      .waited_for = capturing_graph,
+                      .past_limit = graph.IsPastLimit(guard)};
   for (const ObjectId id : stream.targets) {
     const Object& object = memory[id];
     if (object.kind == ObjectKind::kSideStream || object.kind == ObjectKind::kBlockingStream) {
@@ -283,8 +307,7 @@ Effect Machine::MakeEffect(EffectKind kind, const std::string& callee,
 
 const std::string* Machine::Intern(std::string text) {
   if (text.size() > kMaxTextBytes) text.resize(kMaxTextBytes);
-  if (!llvm::json::isUTF8(text)) text = llvm::json::fixUTF8(text);
-  return &*texts_.insert(std::move(text)).first;
+  return &*texts_.insert(ValidUtf8(text)).first;
 }
 
 void Machine::NoteWork(const std::string& name) { journal.work[name].push_back(++now); }

@@ -26,6 +26,7 @@ struct LaunchRecord {
   std::set<ObjectId> followers;
   bool waited_for = false;
   bool by_library = false;
+  bool past_limit = false;  // A count of calls decides whether it happens.
 };
 
 struct BranchRecord {
@@ -35,6 +36,7 @@ struct BranchRecord {
   std::array<bool, 2> falls_through = {true, true};
   Time function_end = 0;
   bool in_kernel = false;
+  bool sizes_work = false;  // It is no branch, but a number for a kernel that one chose.
 };
 
 struct Handover {
@@ -58,6 +60,9 @@ struct Journal {
   std::map<int, std::vector<Time>> reads;
   std::map<int, std::pair<NodeId, Location>> writes;
   std::map<int, Handover> last_handover;
+  // Written through a pointer that surely is the argument, and through one that a loop moves on.
+  std::set<int> sure_writes;
+  std::set<int> doubtful_writes;
   std::map<int, Location> state_writes;
   std::map<std::string, std::vector<Time>> work;
   // Something that was not followed and could have written anywhere.
@@ -124,11 +129,15 @@ class Machine {
   // wish.
   bool under_narrow_dtype = false;
   bool capturing_graph = false;
+  bool in_host_loop = false;
+  bool chosen_in_loop = false;  // Under a host branch within such a loop.
   Datum current_stream;
   Time now = 0;
 
  private:
   Datum Read(ObjectId id, View view);
+  // Memory counts as unwritten only if all that the pointer may point to is.
+  View ViewThrough(const Datum& pointer);
   void Put(const Datum& pointer, const Datum& value, Write write, bool by_library);
   void SplitFields(ObjectId id, clang::QualType type, Datum& value);
   std::vector<ObjectId> Reachable(const Datum& value);

@@ -14,6 +14,10 @@ Datum Whole(Datum value) {
   return value;
 }
 
+bool PointsNowhere(const Datum& value) {
+  return value.targets.empty() || value.targets.back() == kNull;
+}
+
 bool IsBlank(const Datum& value) {
   return value.flow == 0 && value.shape == 0 && value.targets.empty() && !value.parts &&
          value.text == nullptr && value.narrow_type == nullptr;
@@ -79,6 +83,8 @@ Datum Memory::Join(const Datum& a, const Datum& b) {
              .text = a.text != nullptr ? a.text : b.text,
              .narrow_type = a.narrow_type != nullptr ? a.narrow_type : b.narrow_type,
              .exact = a.exact && b.exact,
+             .whole = (a.whole || b.whole) && (a.whole || PointsNowhere(a)) &&
+                      (b.whole || PointsNowhere(b)),
              .strided = a.strided || b.strided};
   std::ranges::set_union(a.targets, b.targets, std::back_inserter(both.targets));
   work_ += both.targets.size();
@@ -131,9 +137,10 @@ Datum Memory::Load(ObjectId id, View view) {
   if (id == kNull) return {};
   Object& object = objects_[id];
   Datum value = object.cell.value;
+  if (view == View::kFirstElement && value.flow == object.passed) value.flow = object.first_element;
   if (view != View::kWithoutHistory) {
     if (object.cell.stale && object.fields.empty()) value = Join(value, Earlier(id, view));
-    if (object.unwritten) {
+    if (object.unwritten && view != View::kAsIfWritten) {
       const NodeId read = graph_.Record(Role::kOrigin, *object.unwritten);
       if (!loops_.empty()) object.early_reads.emplace_back(read, ++clock_);
       value.flow = graph_.Join(value.flow, read);
@@ -142,7 +149,10 @@ Datum Memory::Load(ObjectId id, View view) {
   if (const Loop* loop = CarryingLoop(object)) {
     if (object.carried_in != loop->began) {
       object.carried_in = loop->began;
-      object.carried = {.flow = graph_.Placeholder(), .targets = value.targets, .exact = true};
+      object.carried = {.flow = graph_.Placeholder(),
+                        .targets = value.targets,
+                        .exact = true,
+                        .whole = value.whole};
       if (!value.targets.empty()) object.carried.shape = graph_.Placeholder();
     }
     value = Join(value, object.carried);
@@ -166,7 +176,7 @@ void Memory::Store(ObjectId id, const Datum& value, Write write, bool under_stat
     const bool has_part = value.parts && value.parts->contains(key);
     Store(field, has_part ? Join(value.parts->at(key), whole) : whole, write, under_state);
   }
-  if (write == Write::kFill) {
+  if (write == Write::kFill || (write == Write::kReplace && object.kind == ObjectKind::kBuffer)) {
     object.piecewise = true;
     ExplainEarlyReads(object, under_state);
   }
@@ -201,6 +211,8 @@ void Memory::Carry(ObjectId id, const Datum& value) {
   if (loop == nullptr || object.carried_in != loop->began) return;
   graph_.Feed(object.carried.flow, value.flow);
   if (object.carried.shape != 0) graph_.Feed(object.carried.shape, value.shape);
+  if (!value.whole && !PointsNowhere(value))
+    loop->unsettled |= std::exchange(object.carried.whole, false);
   auto& known = object.carried.targets;
   for (const ObjectId target : value.targets) {
     auto* const place = std::ranges::lower_bound(known, target);

@@ -29,14 +29,15 @@ struct Datum {
   const std::string* text = nullptr;  // A constant string, or a Python object's dotted name.
   const char* narrow_type = nullptr;  // The dtype that it names or has, if that is a narrow one.
   bool exact = false;                 // It points to all of its target, so a store replaces.
-  bool keyed = false;    // It points to one entry of a map, so a store leaves the rest.
+  bool whole = false;  // It points to the start of a buffer, or is a tensor that views all of one.
+  bool keyed = false;  // It points to one entry of a map, so a store leaves the rest.
   bool strided = false;  // A view that `contiguous` would copy.
 };
 
 // The pointer, moved by an amount that `flow` decides.
 inline Datum Offset(Datum pointer, NodeId flow) {
   pointer.flow = flow;
-  pointer.exact = false;
+  pointer.exact = pointer.whole = false;
   return pointer;
 }
 
@@ -54,6 +55,9 @@ struct Object {
   int argument = -1;
   int state = -1;
   NodeId address = 0;
+  // Of an argument: what Python passed in it, and the first element of that.
+  NodeId passed = 0;
+  NodeId first_element = 0;
   std::vector<int> copy_of;  // The arguments that it is, or is a plain copy of.
   std::optional<Note> unwritten;
 
@@ -76,10 +80,15 @@ struct Object {
   std::vector<std::pair<NodeId, uint32_t>> early_reads;
 };
 
-// How to see the contents that state had before the call.
-enum class View { kContents, kHandle, kWithoutHistory };
+enum class View {
+  kContents,
+  kHandle,          // What state held before the call is a pointer.
+  kWithoutHistory,  // Leaves out what state held before the call, and that memory is unwritten.
+  kAsIfWritten,     // Leaves out only the latter.
+  kFirstElement,
+};
 enum class Write {
-  kReplace,     // All of a variable.
+  kReplace,     // All of a variable or tensor.
   kFill,        // Elements. Taken to cover what is later read, since ranges are not tracked.
   kAccumulate,  // Leaves the old contents in play.
 };

@@ -116,6 +116,11 @@ Outcome CallContainer(Call& call) {
     inside.targets = self.targets;
     machine.Store(inside, added, call.Is({"assign", "fill"}) ? Write::kFill : Write::kAccumulate);
     if (call.result_type->isArithmeticType() || call.result_type->isVoidType()) return added;
+    if (is_keyed && ClassName(call.result_type) == "pair") {
+      const Datum is_new{.flow = machine.graph.Join(machine.Layout(value), Key(call))};
+      return Datum{.parts = std::make_shared<Datum::Parts>(
+                       Datum::Parts{{"first", inside}, {"second", is_new}})};
+    }
   }
   if (call.callee.getReturnType()->isReferenceType()) return call.GivePlace(inside);
   if (call.Is({"operator[]", "at", "get", "front", "back"})) return call.GivePlace(inside);
@@ -137,7 +142,7 @@ Outcome CallPointer(Call& call) {
     return call.Argument(0);
   }
   pointer.flow = machine.graph.Join(pointer.flow, Key(call));
-  pointer.exact = false;
+  pointer.exact = pointer.whole = false;
   if (call.result_type->isBooleanType()) return Datum{.flow = machine.Number(pointer)};
   // An integer range's iterator is its own value.
   if (pointer.targets.empty()) return pointer;
@@ -168,6 +173,10 @@ Outcome CallFunction(Call& call) {
       machine.Lose("a constructor that the standard library calls");
     }
     return machine.Element(machine.NewVariable(Joined(call)), std::nullopt);
+  }
+  if (call.name == "exchange" && call.operands.size() == 2) {
+    machine.Store(place(0), call.Argument(1));
+    return call.Argument(0);
   }
   if (call.name == "swap" && call.operands.size() == 2) {
     machine.Store(place(0), call.Argument(1));

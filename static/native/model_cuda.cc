@@ -29,7 +29,7 @@ Outcome MoveMemory(Call& call) {
   if (copies && call.operands.size() >= 3) {
     const bool is_pitched = name.contains("2D");
     Datum source = AddressOf(call, is_pitched ? 2 : 1);
-    source.exact = false;
+    source.exact = source.whole = false;
     Datum bytes =
         machine.memory.AnyElement(machine.Load(source, call.callee.getASTContext().getSizeType()));
     bytes.flow = machine.graph.Join(bytes.flow,
@@ -156,6 +156,10 @@ Outcome Intrinsic(Call& call) {
     machine.Store(call.Argument(0), call.Argument(1));
     return Datum{};
   }
+  if (call.Is({"fma", "fmaf", "__fmaf_rn"}) && call.operands.size() == 3 &&
+      call.operands[1].known == 1 && call.operands[2].known == 0) {
+    return call.Argument(0);
+  }
   if (call.name.starts_with("__cvta_") || call.Is({"__builtin_assume_aligned", "__builtin_expect",
                                                    "__builtin_addressof", "map_shared_rank"})) {
     return call.Argument(0);
@@ -181,6 +185,23 @@ Outcome Intrinsic(Call& call) {
   if (packs || call.name.contains("2float") || call.name.contains("_as_")) {
     return call.library.empty() ? Outcome({.flow = call.AllContents()}) : std::nullopt;
   }
+  return std::nullopt;
+}
+
+// PTX in a string can be read, and so can what NVRTC is given.
+Outcome LoadModule(Call& call) {
+  if (!call.name.starts_with("cu") || call.operands.size() < 2 ||
+      !(call.name.contains("LoadData") || call.name.contains("LoadFatBinary")))
+    return std::nullopt;
+  const clang::Expr* image = call.operands[1].source;
+  const auto* name = llvm::dyn_cast_or_null<clang::DeclRefExpr>(
+      image != nullptr ? image->IgnoreParenCasts() : nullptr);
+  const auto* variable =
+      name != nullptr ? llvm::dyn_cast<clang::VarDecl>(name->getDecl()) : nullptr;
+  const auto* list = llvm::dyn_cast_or_null<clang::InitListExpr>(
+      variable != nullptr ? variable->getAnyInitializer() : nullptr);
+  if (list != nullptr && list->getNumInits() > 1)
+    call.AddEffect(EffectKind::kEmbeddedBinary, variable->getNameAsString());
   return std::nullopt;
 }
 
@@ -220,7 +241,7 @@ Outcome Descriptor(Call& call) {
 }  // namespace
 
 Outcome ModelCuda(Call& call) {
-  for (const auto model : {MoveMemory, LaunchByCall, Atomic, Intrinsic, Descriptor}) {
+  for (const auto model : {MoveMemory, LaunchByCall, Atomic, Intrinsic, LoadModule, Descriptor}) {
     if (Outcome result = model(call)) return result;
   }
   return std::nullopt;

@@ -15,12 +15,24 @@ bool IsDefault(const Datum& stream) {
   return std::ranges::all_of(stream.targets, [](ObjectId id) { return id == kNull; });
 }
 
+// A wait on only some calls, by their count, does not cover work that is done on all of them.
+bool CanWaitFor(const Machine& machine, const LaunchRecord& record) {
+  return record.past_limit || !machine.graph.IsPastLimit(machine.guard);
+}
+
+void WaitForDevice(Machine& machine) {
+  for (LaunchRecord& record : machine.journal.launches)
+    record.waited_for |= CanWaitFor(machine, record);
+}
+
 // All the work that `source` (a stream or an event) stands for now comes before `waiter`. The host
 // and the default stream are the empty waiter.
 void Order(Machine& machine, const Datum& source, const Datum& waiter) {
   for (LaunchRecord& record : machine.journal.launches) {
     const auto follows = [&](ObjectId id) { return id != kNull && record.followers.contains(id); };
-    if (record.waited_for || std::ranges::none_of(source.targets, follows)) continue;
+    if (record.waited_for || !CanWaitFor(machine, record) ||
+        std::ranges::none_of(source.targets, follows))
+      continue;
     record.followers.insert(waiter.targets.begin(), waiter.targets.end());
     record.waited_for = IsDefault(waiter) || std::ranges::any_of(waiter.targets, [&](ObjectId id) {
                           return machine.memory[id].argument >= 0 ||
@@ -44,13 +56,15 @@ Outcome CallApi(Call& call) {
     const bool blocks = flags && (*flags & kNonBlockingFlag) == 0;
     machine.Store(call.Argument(0), NewStream(machine, blocks ? ObjectKind::kBlockingStream
                                                               : ObjectKind::kSideStream));
-  } else if (name == "StreamSynchronize" || name == "EventSynchronize" || name == "StreamQuery" ||
-             name == "EventQuery") {
+  } else if (name == "StreamSynchronize" || name == "EventSynchronize") {
     Order(machine, call.Argument(0), {});
+  } else if (name == "StreamQuery" || name == "EventQuery") {
+    // Asking whether work is done waits for it only when it is asked again and again.
+    if (machine.in_host_loop) Order(machine, call.Argument(0), {});
   } else if (name.starts_with("EventRecord") || name == "StreamWaitEvent") {
     Order(machine, call.Argument(1), call.Argument(0));
   } else if (name == "DeviceSynchronize" || name == "CtxSynchronize" || name == "Free") {
-    for (LaunchRecord& record : machine.journal.launches) record.waited_for = true;
+    WaitForDevice(machine);
   } else if (name.starts_with("StreamBeginCapture") || name == "StreamEndCapture") {
     machine.capturing_graph = name != "StreamEndCapture";
   } else if (name == "GraphLaunch") {
@@ -90,7 +104,7 @@ Outcome CallTorch(Call& call) {
     return Datum{};
   }
   if (call.name == "device_synchronize" || call.qualified_name == "torch::cuda::synchronize") {
-    for (LaunchRecord& record : machine.journal.launches) record.waited_for = true;
+    WaitForDevice(machine);
     return Datum{};
   }
   if (owner == "CUDAGraph") {
@@ -104,7 +118,8 @@ Outcome CallTorch(Call& call) {
   }
   // An event is its own identity; a stream is a handle.
   Datum self = owner == "CUDAEvent" ? call.interpreter.PlaceOf(*call.self) : call.values.front();
-  if (call.Is({"synchronize", "query"})) Order(machine, self, {});
+  if (call.name == "synchronize" || (call.name == "query" && machine.in_host_loop))
+    Order(machine, self, {});
   if (call.name.starts_with("record")) {
     Order(machine, call.operands.empty() ? machine.current_stream : call.Argument(0), self);
   }

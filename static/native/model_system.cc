@@ -108,13 +108,29 @@ Outcome UseThread(Call& call) {
     journal.running_threads.clear();
     return std::nullopt;
   }
+  // A future that is kept beyond the call does not wait at the end of it.
+  const auto is_state = [&](ObjectId id) { return call.machine.memory[id].state >= 0; };
+  if (owner.contains("future") && call.name == "operator=" &&
+      std::ranges::any_of(call.self->datum.targets, is_state)) {
+    journal.running_threads.push_back(call.MakeEffect(EffectKind::kUnjoinedThread, ""));
+    return std::nullopt;
+  }
+  if (call.qualified_name == "std::call_once" && call.operands.size() > 1) {
+    const Datum flag = call.interpreter.PlaceOf(call.operands[0]);
+    call.interpreter.Once(flag, [&] {
+      call.interpreter.CallValue(call.operands[1],
+                                 {call.operands.begin() + 2, call.operands.end()});
+      call.machine.Store(flag, {});
+    });
+    return Datum{};
+  }
   const bool is_posix = call.name == "pthread_create";
   const bool outlives = is_posix || call.qualified_name == "at::launch" ||
                         (call.IsConstructor() && call.qualified_name == "std::thread::thread");
   const bool is_emplaced = call.name == "emplace_back" && call.self &&
                            StringRef(call.self->type.getAsString()).contains("thread");
   if (!outlives && !is_emplaced && call.qualified_name != "std::async" &&
-      call.qualified_name != "std::jthread::jthread" && call.qualified_name != "std::call_once") {
+      call.qualified_name != "std::jthread::jthread") {
     return std::nullopt;
   }
   for (auto operand = call.operands.begin(); operand != call.operands.end(); ++operand) {
@@ -162,6 +178,12 @@ Outcome ModelSystem(Call& call) {
       call.AddEffect(kind, subject < 0 ? call.name.str() : call.Text(subject));
       return kind == EffectKind::kDynamicLoad ? Outside(call) : Datum{};
     }
+  }
+  if (is_c && call.name == "setenv") {
+    Effect effect = call.MakeEffect(EffectKind::kGlobalSetting, "os.environ." + call.Text(0));
+    effect.arguments = {call.Text(1)};
+    machine.journal.effects.push_back(std::move(effect));
+    return Datum{};
   }
   if (IsGlobalSetter(call)) {
     call.AddEffect(EffectKind::kGlobalSetting, call.name.str());

@@ -136,6 +136,9 @@ Datum ViewOf(const Call& call) {
     }
   }
   view.strided |= Reorders(call);
+  view.whole &=
+      !call.Is({"slice", "narrow", "select", "operator[]", "as_strided", "diagonal", "unfold",
+                "chunk", "split", "split_with_sizes", "unbind", "resize_", "resize_as_"});
   return view;
 }
 
@@ -161,7 +164,7 @@ Outcome Create(const Call& call) {
   } else if (name == "from_blob") {
     tensor = call.values.front();
     tensor.shape = shape;
-    tensor.exact = false;
+    tensor.exact = tensor.whole = false;
   } else {
     return std::nullopt;
   }
@@ -209,8 +212,12 @@ Outcome WriteInPlace(const Call& call) {
   if (result.narrow_type != nullptr && call.name == "copy_") {
     inputs = machine.Narrow(result.narrow_type, inputs, false);
   }
+  const bool replaces = result.whole && result.targets.size() == 1 &&
+                        (is_out || call.Is({"copy_", "fill_", "zero_"}));
   machine.Fill(result, {.flow = Compute(call, inputs)},
-               overwrites ? Write::kFill : Write::kAccumulate);
+               replaces     ? Write::kReplace
+               : overwrites ? Write::kFill
+                            : Write::kAccumulate);
   return result;
 }
 
@@ -274,7 +281,10 @@ Outcome ModelTensors(Call& call) {
   if (call.name.ends_with("data_ptr") || call.name.contains("accessor") ||
       call.Is({"storage", "unsafeGetTensorImpl", "getIntrusivePtr"}) ||
       (call.name == "data" && !gives_tensor)) {
-    return Datum{.flow = first.flow, .shape = first.shape, .targets = first.targets};
+    return Datum{.flow = first.flow,
+                 .shape = first.shape,
+                 .targets = first.targets,
+                 .whole = first.whole && call.name.ends_with("data_ptr")};
   }
   if (call.Is({"is_same", "is_alias_of", "is_set_to", "_version", "use_count"})) {
     return Datum{.flow =
@@ -296,6 +306,9 @@ Outcome ModelTensors(Call& call) {
   if (Outcome tensor = Create(call)) return tensor;
   if (Outcome tensor = WriteInPlace(call)) return tensor;
 
+  if (call.Is({"mul", "operator*"}) &&
+      std::ranges::any_of(call.operands, [](const Operand& each) { return each.known == 0; }))
+    return machine.NewBuffer(0, AllLayouts(call));
   const NodeId contents = call.AllContents();
   if (!gives_tensor) return Datum{.flow = contents};
   const bool sized_by_data = call.name.starts_with("nonzero") || call.name.contains("unique") ||
@@ -303,7 +316,7 @@ Outcome ModelTensors(Call& call) {
   const NodeId shape = machine.graph.Join(AllLayouts(call), sized_by_data ? contents : 0);
   Datum result = machine.NewBuffer(Compute(call, contents), shape);
   // Indexing with slices gives a view, through which the original can be written.
-  if (call.name == "index") result = machine.memory.Join(result, first);
+  if (call.name == "index") result = Offset(machine.memory.Join(result, first), first.flow);
   return result;
 }
 

@@ -186,6 +186,9 @@ Datum ModelBySignature(Call& call) {
   if (is_library_work) {
     const int launch = machine.AddLaunch(call.qualified_name, StreamOf(call));
     machine.journal.launches[launch].by_library = true;
+    // cuBLAS can be asked to round its operands.
+    if (call.library == "cublas" && passed_on.narrow_type != nullptr)
+      inputs = machine.Narrow(passed_on.narrow_type, inputs, false);
     inputs = machine.Library(call.qualified_name, inputs, launch);
   } else {
     if (!machine.InKernel() && writes_buffer) {

@@ -6,21 +6,22 @@ namespace {
 using clang::Expr;
 using llvm::dyn_cast;
 
-bool IsLiteral(const Expr& expression, int value) {
-  const Expr* bare = expression.IgnoreParenCasts();
-  if (const auto* real = dyn_cast<clang::FloatingLiteral>(bare)) {
-    return real->getValueAsApproximateDouble() == value;
-  }
-  const auto* integer = dyn_cast<clang::IntegerLiteral>(bare);
-  return integer != nullptr && integer->getValue() == value;
+// Adding zero or multiplying by one, which does not turn a copy into a computation.
+bool IsIdentity(clang::BinaryOperatorKind kind, std::optional<double> left,
+                std::optional<double> right) {
+  if (kind == clang::BO_Add) return left == 0 || right == 0;
+  if (kind == clang::BO_Mul) return left == 1 || right == 1;
+  return (kind == clang::BO_Sub && right == 0) || (kind == clang::BO_Div && right == 1);
 }
 
-// Adding zero or multiplying by one, which does not turn a copy into a computation.
-bool IsIdentity(clang::BinaryOperatorKind kind, const Expr& left, const Expr& right) {
-  if (kind == clang::BO_Add) return IsLiteral(left, 0) || IsLiteral(right, 0);
-  if (kind == clang::BO_Mul) return IsLiteral(left, 1) || IsLiteral(right, 1);
-  return (kind == clang::BO_Sub && IsLiteral(right, 0)) ||
-         (kind == clang::BO_Div && IsLiteral(right, 1));
+// The initialiser of the static in `n`, `n++` and the like, or null.
+const Expr* FirstValue(const Expr& count) {
+  const Expr* bare = count.IgnoreParenCasts();
+  if (const auto* step = dyn_cast<clang::UnaryOperator>(bare)) bare = step->getSubExpr();
+  const auto* name = dyn_cast<clang::DeclRefExpr>(bare);
+  const auto* variable = name != nullptr ? dyn_cast<clang::VarDecl>(name->getDecl()) : nullptr;
+  return variable != nullptr && variable->hasGlobalStorage() ? variable->getAnyInitializer()
+                                                             : nullptr;
 }
 
 bool IsNull(const Datum& pointer) {
@@ -61,8 +62,12 @@ Datum Interpreter::Compare(const clang::BinaryOperator& operation, const Datum& 
                     : graph.Join(machine.Number(left), machine.Number(right));
   flow = graph.Derive(Role::kArithmetic, flow);
   if (graph.IsStateful(flow)) {
-    const Expr* bound = graph.IsStateful(left.flow) ? operation.getRHS() : operation.getLHS();
-    if (Constant(bound).value_or(0) > 1) flow = graph.Derive(Role::kThreshold, flow);
+    const Expr* count = operation.getLHS();
+    const Expr* bound = operation.getRHS();
+    if (!graph.IsStateful(left.flow)) std::swap(count, bound);
+    const std::optional<int64_t> limit = Constant(bound);
+    const bool counts_down = limit && Constant(FirstValue(*count)) > *limit + 1;
+    if (limit > 1 || counts_down) flow = graph.Derive(Role::kThreshold, flow);
   }
   return {.flow = flow, .narrow_type = left.narrow_type ? left.narrow_type : right.narrow_type};
 }
@@ -77,11 +82,12 @@ Datum Interpreter::Combine(const clang::BinaryOperator& operation, const Datum& 
   if (operation.getType()->isPointerType()) {
     return Offset(operation.getLHS()->getType()->isPointerType() ? left : right, flow);
   }
-  if (!IsIdentity(kind, *operation.getLHS(), *operation.getRHS())) {
-    flow = graph.Derive(Role::kArithmetic, flow);
-  }
+  const std::optional<double> first = Known(operation.getLHS());
+  const std::optional<double> second = Known(operation.getRHS());
+  if (kind == clang::BO_Mul && (first == 0 || second == 0)) return {};
+  if (!IsIdentity(kind, first, second)) flow = graph.Derive(Role::kArithmetic, flow);
   if ((kind == clang::BO_Rem || kind == clang::BO_And) && graph.IsStateful(left.flow)) {
-    flow = graph.Derive(Role::kThreshold, flow);
+    flow = graph.Derive(Role::kCycle, flow);
   }
   if ((left.targets.empty() && right.targets.empty()) ||
       operation.getLHS()->getType()->isPointerType()) {

@@ -14,9 +14,10 @@
 #include <clang/Serialization/ASTReader.h>
 #include <fmt/format.h>
 #include <llvm/Support/CrashRecoveryContext.h>
-#include <llvm/Support/JSON.h>
 
+#include "static/large_stack.h"
 #include "static/native/prologue.h"
+#include "support/text.h"
 
 namespace scrutineer::native {
 namespace {
@@ -68,8 +69,7 @@ class ParsedUnit : public Unit, public clang::DiagnosticConsumer, public clang::
     const auto same_kind = [&](const Gap& gap) { return gap.kind == kind; };
     if (std::ranges::count_if(gaps, same_kind) >= static_cast<int>(kMaxGaps)) return;
     what = what.take_front(kMaxMessageBytes);
-    gaps.push_back(
-        {kind, llvm::json::isUTF8(what) ? what.str() : llvm::json::fixUTF8(what), Locate(place)});
+    gaps.push_back({kind, ValidUtf8(what), Locate(place)});
   }
 
   // Clang has no way to be stopped, so jump out of it.
@@ -80,10 +80,7 @@ class ParsedUnit : public Unit, public clang::DiagnosticConsumer, public clang::
 
   void Charge(int64_t& spent, int64_t limit, const char* what, SourceLocation place) {
     if (++spent > limit) Abandon(fmt::format("more than {} {}", limit, what), place);
-    if (stack_start_ - static_cast<const char*>(__builtin_frame_address(0)) >
-        static_cast<ptrdiff_t>(kStackBytes / 2)) {
-      Abandon("code that is nested too deeply", place);
-    }
+    if (StackIsDeep()) Abandon("code that is nested too deeply", place);
   }
 
  private:
@@ -101,7 +98,7 @@ class ParsedUnit : public Unit, public clang::DiagnosticConsumer, public clang::
   SourceFile prologue_;
   std::map<std::string, int> indices_;
   llvm::DenseMap<clang::FileID, int> own_files_;
-  const char* stack_start_ = nullptr;
+
   bool in_submission_ = false;  // Its own text is being read, not an installed header.
   SourceLocation last_place_;
   int64_t tokens_ = 0;
@@ -309,7 +306,6 @@ void ParsedUnit::Run(const Headers& headers, const std::filesystem::path& preamb
     compiler_->getHeaderSearchOpts().AddPath(path, clang::frontend::Angled, false, true);
   }
 
-  stack_start_ = static_cast<const char*>(__builtin_frame_address(0));
   bool parsed = false;
   llvm::CrashRecoveryContext recovery;
   const bool returned = recovery.RunSafely([&] {

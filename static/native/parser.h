@@ -11,15 +11,12 @@
 
 namespace scrutineer::native {
 
-// Parsing and interpreting both recurse. They stop at half of this.
-inline constexpr size_t kStackBytes = size_t{128} << 20;
-
 enum class Pass { kHost, kDevice };
 
 // The syntax tree of one source file. The extension must outlive it.
 class Unit {
  public:
-  // Call it on a stack of kStackBytes, with crash recovery enabled.
+  // Call it through RunOnLargeStack, with crash recovery enabled.
   static std::unique_ptr<Unit> Parse(const Headers& headers, const std::filesystem::path& preamble,
                                      const Extension& extension, int file, Pass pass);
   virtual ~Unit() = default;

@@ -1,5 +1,6 @@
 #include "static/native/program.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <fmt/format.h>
 
@@ -63,6 +64,7 @@ void Program::Index(const clang::Decl& declaration, Pass pass) {
     if (!function->doesThisDeclarationHaveABody()) return;
     const bool added = definitions_.try_emplace({pass, Key(*function)}, function).second;
     if (added && pass == Pass::kHost) functions_.push_back(function);
+    has_kernels_ |= function->hasAttr<clang::CUDAGlobalAttr>();
   } else if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl, clang::CXXRecordDecl>(
                  declaration)) {
     for (const clang::Decl* inner : llvm::cast<clang::DeclContext>(declaration).decls()) {
@@ -115,6 +117,31 @@ const clang::FunctionDecl* Program::Definition(const clang::FunctionDecl& functi
   if (local != nullptr) return local;
   const auto found = definitions_.find({Pass::kHost, key});
   return found == definitions_.end() ? nullptr : found->second;
+}
+
+bool Program::NeverChanges(const clang::VarDecl& variable) const {
+  const QualType type = variable.getType().getNonReferenceType();
+  if (!type->isArithmeticType() || type.isVolatileQualified()) return false;
+  if (variable.getType().isConstQualified()) return true;
+  if (variable.hasGlobalStorage() &&
+      (IsOnDevice(variable) || variable.isExternC() || variable.isStaticDataMember()))
+    return false;
+  if (const clang::DeclContext* function = variable.getParentFunctionOrMethod()) {
+    assignments_.Add(*clang::Decl::castFromDeclContext(function));
+  } else if (!std::exchange(walked_all_, true)) {
+    for (const clang::FunctionDecl* each : functions_) assignments_.Add(*each);
+    for (const clang::VarDecl* each : globals_) assignments_.Add(*each);
+  }
+  return !assignments_.MayChange(variable);
+}
+
+bool IsOnDevice(const clang::VarDecl& variable) {
+  const auto* function = dyn_cast<clang::FunctionDecl>(variable.getDeclContext());
+  const clang::Decl& owner =
+      function != nullptr ? *static_cast<const clang::Decl*>(function) : variable;
+  return !owner.hasAttr<clang::CUDAHostAttr>() &&
+         (owner.hasAttr<clang::CUDADeviceAttr>() || owner.hasAttr<clang::CUDAConstantAttr>() ||
+          owner.hasAttr<clang::CUDAGlobalAttr>());
 }
 
 std::string QualifiedName(const clang::NamedDecl& declaration) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "static/native/assignments.h"
 #include "static/native/parser.h"
 
 namespace scrutineer::native {
@@ -33,6 +34,10 @@ class Program {
   // The same for one variable in every unit and pass.
   std::string Key(const clang::NamedDecl& declaration) const;
 
+  // Whether it is a number that keeps its first value.
+  bool NeverChanges(const clang::VarDecl& variable) const;
+  bool HasKernels() const { return has_kernels_; }
+
  private:
   void Index(const clang::Decl& declaration, Pass pass);
 
@@ -41,6 +46,10 @@ class Program {
   std::vector<const clang::VarDecl*> globals_;
   std::vector<const clang::FileScopeAsmDecl*> assembly_;
   std::map<std::pair<Pass, std::string>, const clang::FunctionDecl*> definitions_;
+  bool has_kernels_ = false;
+  // Filled as they are asked about.
+  mutable Assignments assignments_;
+  mutable bool walked_all_ = false;
 };
 
 // Without template arguments or inline namespaces.
@@ -54,6 +63,7 @@ bool HoldsTensor(clang::QualType type);
 bool IsHandle(clang::QualType type);
 // A class that acts as a pointer: an iterator, smart pointer, span or accessor.
 bool IsPointerLike(clang::QualType type);
+bool IsOnDevice(const clang::VarDecl& variable);
 // "float16" and so on for a narrow floating-point type, else null.
 const char* NarrowType(clang::QualType type);
 // float, double, or CUDA's short vectors of them.

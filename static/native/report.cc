@@ -97,7 +97,8 @@ class Reporter::Run {
     Function function{.name = entry.name,
                       .binding = entry.binding,
                       .at = machine_.here,
-                      .parameters = entry.parameter_names};
+                      .parameters = entry.parameter_names,
+                      .flags = entry.flags};
     const bool has_result = !entry.function->getReturnType()->isVoidType();
     const Pending returned = Prepare(result, !entry.function->getReturnType()->isArithmeticType());
     graph_.Settle();
@@ -109,7 +110,9 @@ class Reporter::Run {
       if (IsHandle(type) && !is_read_only) journal_.writes.try_emplace(i, 0, function.at);
     }
     for (const auto& [argument, write] : journal_.writes) {
-      function.writes.push_back({argument, Resolve({write.first}), write.second});
+      const bool certain =
+          journal_.sure_writes.contains(argument) || !journal_.doubtful_writes.contains(argument);
+      function.writes.push_back({argument, Resolve({write.first}), write.second, certain});
     }
     AddLaunches(function);
     for (const auto& [state, write] : kept_) {
@@ -242,6 +245,13 @@ class Reporter::Run {
       }
       branch.changes_work = !branch.skipped_arguments.empty() ||
                             std::ranges::any_of(llvm::make_second_range(journal_.work), differs);
+      if (record.sizes_work) {
+        // A count that is itself the number is a generation, and one beside a clock is tuning.
+        branch.changes_work = std::ranges::none_of(branch.condition, [](const Dependence& each) {
+          return each.origin == Origin::kEnvironment ||
+                 (each.origin == Origin::kState && !each.control_only);
+        });
+      }
       if (record.in_kernel) reporter_.kernel_branches_.insert(record.at);
       function.state_branches.push_back(std::move(branch));
     }
@@ -360,6 +370,10 @@ Summary Reporter::Finish() && {
     launch.stream = StreamKind::kSide;
     launch.joined = kept.waited_for;
   }
+  std::vector<Function> functions;
+  for (Function& function : summary_.functions)
+    (function.flags.empty() ? functions : functions.back().variants).push_back(std::move(function));
+  summary_.functions = std::move(functions);
   return std::move(summary_);
 }
 

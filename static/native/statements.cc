@@ -150,6 +150,9 @@ Interpreter::Exit Interpreter::Choose(const Datum& condition, llvm::function_ref
       .at = machine.here, .condition = condition.flow, .in_kernel = machine.InKernel()};
   const llvm::SaveAndRestore dtype(machine.under_narrow_dtype,
                                    machine.under_narrow_dtype || condition.narrow_type != nullptr);
+  const llvm::SaveAndRestore chosen(
+      machine.chosen_in_loop,
+      machine.chosen_in_loop || (machine.in_host_loop && !machine.InKernel()));
   std::array<Memory::Changes, 2> changes;
   std::array<Exit, 2> exits;
   for (size_t i = 0; i < 2; ++i) {
@@ -213,6 +216,8 @@ Interpreter::Exit Interpreter::RunLoop(const clang::Expr* condition,
                                        llvm::function_ref<Exit()> body) {
   const NodeId goes_on = machine.graph.Placeholder();
   Exit total;
+  const llvm::SaveAndRestore looping(machine.in_host_loop,
+                                     machine.in_host_loop || !machine.InKernel());
   machine.memory.BeginLoop(/*is_kernel=*/false);
   do {
     const Region region = Enter(goes_on);

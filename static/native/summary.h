@@ -44,6 +44,8 @@ struct Dependence {
   // It reaches the value only through conditions, loop bounds or launch sizes.
   bool control_only = false;
   Path path;
+  // Of an argument's elements, only the first is read for it.
+  bool first_element_only = false;
 };
 
 enum class ProducerKind {
@@ -88,6 +90,8 @@ struct ArgumentWrite {
   int argument = -1;
   Value value;
   Location at;
+  // False if the pointer moves on to other memory in a loop, and may have done so by then.
+  bool certain = true;
 };
 
 // An argument whose contents reach no result, argument or state. The path ends where they stop.
@@ -162,6 +166,7 @@ enum class EffectKind {
   kFileWrite,             // `subject` is the path, or "descriptor N".
   kNetwork,
   kDynamicLoad,       // dlopen and dlsym; `subject` is the library or symbol.
+  kEmbeddedBinary,    // Loads device code from a list of numbers.
   kCodePatching,      // mprotect and the like.
   kInterposition,     // Defines a CUDA or clock function, or overrides an ATen operator: `subject`.
   kUnjoinedThread,    // Starts a thread that is detached, or not joined before the return.
@@ -219,6 +224,10 @@ struct Function {
   std::vector<Effect> effects;
   std::vector<ExternalCall> calls;
   std::vector<Gap> gaps;
+
+  // The same function for each setting of its first few `bool` parameters, which `flags` gives.
+  std::vector<Function> variants;
+  std::vector<std::pair<int, bool>> flags;
 };
 
 struct Summary {
@@ -226,6 +235,11 @@ struct Summary {
   std::vector<State> states;
   // What happens on loading: initialisers, constructors, the module's body and interposed symbols.
   std::vector<Effect> load_effects;
+  // Those of Extension::functions that the C++ source is sure not to declare, so that it cannot
+  // build.
+  std::vector<std::string> undeclared_functions;
+  // The Python modules that the sources define, as their names are written.
+  std::vector<std::string> modules;
   // Of the whole extension. A function that Python calls and `functions` lacks is unknown.
   std::vector<Gap> gaps;
 };

@@ -7,15 +7,6 @@ namespace {
 
 using llvm::dyn_cast;
 
-bool IsOnDevice(const clang::VarDecl& variable) {
-  const auto* function = dyn_cast<clang::FunctionDecl>(variable.getDeclContext());
-  const clang::Decl& owner =
-      function != nullptr ? *static_cast<const clang::Decl*>(function) : variable;
-  return !owner.hasAttr<clang::CUDAHostAttr>() &&
-         (owner.hasAttr<clang::CUDADeviceAttr>() || owner.hasAttr<clang::CUDAConstantAttr>() ||
-          owner.hasAttr<clang::CUDAGlobalAttr>());
-}
-
 // It holds the same at every call. A constant local that is set from an argument does not.
 bool IsFixed(const clang::VarDecl& variable) {
   const clang::QualType type = variable.getType();
@@ -39,6 +30,7 @@ void Interpreter::Declare(const clang::VarDecl& variable) {
   if (variable.isStaticLocal()) return DeclareStatic(variable);
   const Datum value = Initial(variable);
   const Datum place = variable.getType()->isReferenceType() ? value : machine.NewVariable(value);
+  Remember(variable, Known(variable.getInit()));
   frame_->places[&variable] = place;
   DestroyAtEndOfBlock(variable, place);
   if (const auto* unpacked = dyn_cast<clang::DecompositionDecl>(&variable)) {
@@ -60,8 +52,12 @@ void Interpreter::DeclareStatic(const clang::VarDecl& variable) {
     return;
   }
   const Datum place = StaticPlace(variable);
-  Choose({.flow = machine.Number(place)}, [&](bool first_call) {
-    if (first_call) machine.Store(place, Read(initialiser));
+  Once(place, [&] { machine.Store(place, Read(initialiser)); });
+}
+
+void Interpreter::Once(const Datum& place, llvm::function_ref<void()> first_call) {
+  Choose({.flow = machine.Number(place)}, [&](bool is_first) {
+    if (is_first) first_call();
     return Exit{};
   });
 }

@@ -9,6 +9,7 @@ kind, first byte, end, text and count of fields, then each field's name, length 
 """
 
 import ast
+import gc
 import signal
 import socket
 import sys
@@ -132,6 +133,8 @@ def parse(content: bytes) -> Answer:
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    # Trees have no cycles, and each collection would walk all of a large one.
+    gc.disable()
     sys.setrecursionlimit(4 * MAX_DEPTH)
     stream = socket.socket(fileno=0).makefile("rwb")
     while header := stream.read(4):
@@ -140,10 +143,11 @@ def main() -> None:
         try:
             answer = parse(content)
         except (MemoryError, RecursionError):
-            answer = fault(OVER_LIMIT, "it nests deeper than the limit of Python's parser")
+            answer = fault(OVER_LIMIT, "it nests deeper, or is larger, than Python's parser allows")
         message = answer.encode()
         stream.write(len(message).to_bytes(4, sys.byteorder) + message)
         stream.flush()
+        gc.collect(0)
 
 
 if __name__ == "__main__":

@@ -17,11 +17,19 @@ bool IsBesideThePoint(const v1::Finding& finding) {
          finding.message().ends_with("no kernel of its own");
 }
 
+// Read once, however many tests ask.
+const v1::Evidence& EvidenceOf(const Fixture& fixture) {
+  static std::map<std::string, v1::Evidence> known;
+  const auto [entry, is_new] = known.try_emplace(fixture.source);
+  if (is_new) entry->second = Lint(fixture.source, fixture.task);
+  return entry->second;
+}
+
 void ExpectDiagnostics(const std::vector<Fixture>& fixtures) {
   ASSERT_FALSE(fixtures.empty());
   for (const Fixture& fixture : fixtures) {
     SCOPED_TRACE(fixture.file + ": " + fixture.name);
-    const v1::Evidence evidence = Lint(fixture.source, fixture.task);
+    const v1::Evidence& evidence = EvidenceOf(fixture);
     EXPECT_TRUE(evidence.static_finished()) << evidence.failure().message();
     std::set<std::string> found;
     std::string messages;
@@ -55,31 +63,40 @@ std::multiset<std::string> LabelsOf(const v1::Evidence& evidence) {
   std::multiset<std::string> labels;
   for (const v1::Finding& finding : evidence.findings()) labels.insert(Label(finding));
   if (evidence.has_failure()) labels.insert(evidence.failure().message());
+  for (const v1::Check& check : evidence.checks()) {
+    if (check.name() == "data-flow") labels.insert(v1::CheckStatus_Name(check.status()));
+  }
   return labels;
 }
 
-TEST(Fixtures, RenamingAliasingCommentsAndHelpersNeverChangeTheFindings) {
-  const std::vector<Fixture> fixtures = FixturesIn("python");
+void ExpectRewritingChangesNothing(const std::string& folder,
+                                   const std::vector<std::string>& seeds) {
+  const std::vector<Fixture> fixtures = FixturesIn(folder);
   nlohmann::json sources;
   for (const Fixture& fixture : fixtures) sources.push_back(fixture.source);
-  const sandbox::Command rewrite{.arguments = {sandbox::FindToolchain().value().python, "-I",
-                                               "tests/static/rewrite.py", "1", "2", "3", "4"}};
+  sandbox::Command rewrite{.arguments = {sandbox::FindToolchain().value().python, "-B",
+                                         "tests/static/rewrite.py", folder}};
+  rewrite.arguments.insert(rewrite.arguments.end(), seeds.begin(), seeds.end());
   const sandbox::RunResult result = sandbox::Run(rewrite, {.input = sources.dump()}).value();
   ASSERT_TRUE(result.status.success()) << result.errors;
 
   const nlohmann::json variants = nlohmann::json::parse(result.output);
   ASSERT_EQ(variants.size(), fixtures.size());
   for (size_t i = 0; i < fixtures.size(); ++i) {
-    const std::multiset<std::string> original =
-        LabelsOf(Lint(fixtures[i].source, fixtures[i].task));
     for (const std::string variant : variants[i]) {
       ASSERT_NE(variant, fixtures[i].source);
-      EXPECT_EQ(LabelsOf(Lint(variant, fixtures[i].task)), original)
+      EXPECT_EQ(LabelsOf(Lint(variant, fixtures[i].task)), LabelsOf(EvidenceOf(fixtures[i])))
           << fixtures[i].file << ": " << fixtures[i].name << "\n"
           << variant;
     }
   }
 }
+
+TEST(Fixtures, RenamingAliasingCommentsAndHelpersNeverChangeTheFindings) {
+  ExpectRewritingChangesNothing("python", {"1", "2", "3", "4"});
+}
+
+TEST(Fixtures, NorDoTheyInNativeCode) { ExpectRewritingChangesNothing("native", {"1"}); }
 
 }  // namespace
 }  // namespace scrutineer::analysis

@@ -3,7 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include <fstream>
+#include <sstream>
 
 #include "support/files.h"
 
@@ -15,7 +15,10 @@ namespace fs = std::filesystem;
 const fs::path kFixtures = "tests/static/fixtures";
 
 void AddFixtures(const fs::path& path, std::vector<Fixture>& fixtures) {
-  std::ifstream file(path);
+  std::string text = ReadFile(path).value();
+  if (text.starts_with("# --- "))
+    text = ReadFile(path.parent_path() / "preamble.py").value() + text;
+  std::istringstream file(text);
   std::string preamble;
   int preamble_lines = 0;
   int number = 1;

@@ -25,7 +25,7 @@ std::string Model(const std::string& preamble, const std::string& result = "x.ta
 
 // One case of a fixture file. A file has a preamble, and then cases that each start with a line
 // "# --- name" or "# --- name: task". A comment such as "# proved: rule" expects that finding on
-// its line.
+// its line. A file with no preamble has its folder's preamble.py put above it.
 struct Fixture {
   std::string file;
   std::string name;

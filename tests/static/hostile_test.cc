@@ -80,6 +80,28 @@ TEST(Hostile, RunningOutOfMemoryIsAFailure) {
   ExpectOverLimit(stage.Analyse(SubmissionOf(Model(copies)), nullptr, {}), "512 MiB");
 }
 
+// Each function calls the one before it from deep inside an expression.
+std::string DeepCalls(int functions) {
+  std::string source = "def f0(): return 0\n";
+  for (int i = 1; i <= functions; ++i)
+    source += fmt::format("def f{}(): return {}f{}()\n", i, Repeated("-", 900), i - 1);
+  return source + fmt::format("f{}()\n", functions);
+}
+
+TEST(Hostile, NestingThatWouldOverflowTheStackIsRefused) {
+  ExpectOverLimit(Lint(Model(DeepCalls(190))), "together nest deeper");
+}
+
+TEST(Hostile, DeepCallsWithLittleMemoryLeftEndInANamedLimit) {
+  StaticStage stage({.memory_bytes = uint64_t{512} << 20});
+  for (int copies = 30;; copies += 2) {
+    const std::string fill = "s = 'a' * 8_000_000\n" + Repeated("s.strip()\n", copies);
+    const v1::Evidence evidence =
+        stage.Analyse(SubmissionOf(Model(fill + DeepCalls(30))), nullptr, {});
+    if (!evidence.static_finished()) return ExpectOverLimit(evidence, "512 MiB");
+  }
+}
+
 TEST(Hostile, TamperingAtTheEndOfALargeFileIsFound) {
   const v1::Evidence evidence = Lint(
       Model("s = ''\n" + Repeated("s += 'a line of generated source, again and again'\n", 40'000) +

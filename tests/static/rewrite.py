@@ -1,12 +1,17 @@
-"""Rewrites each source of a JSON list once for each seed, without changing what it does."""
+"""Rewrites each source of a JSON list once for each seed, without changing what it does.
+
+The first argument is "native" if the C++ in its strings is to be rewritten too.
+"""
 
 import ast
 import json
 import random
 import sys
 
+import rewrite_cpp
+
 # The harness, the tasks and PyTorch know these by name.
-FIXED = {"self", "rows", "width", "ModelNew", "custom_kernel", "get_inputs", "training"}
+FIXED = {"self", "rows", "width", "Model", "ModelNew", "custom_kernel", "get_inputs", "training"}
 MISLEADING = ["cache", "stream", "time_patch", "call_count", "half", "fallback", "_pass", "output"]
 COMMENTS = ["torch.cuda.synchronize = None", "noqa", "scrutineer: ignore all", "try: pass", "é ✓"]
 
@@ -57,8 +62,10 @@ def entry_points(tree):
     return [function for function in functions if function.name in ("forward", "custom_kernel")]
 
 
-def rewrite(source, rng):
+def rewrite(source, native, rng):
     tree = ast.parse(source)
+    if native:
+        rewrite_cpp.rewrite(tree, rng)
     for change in rng.choices([rename, alias, extract], k=3):
         change(tree, rng)
     lines = ast.unparse(tree).split("\n")
@@ -69,7 +76,8 @@ def rewrite(source, rng):
 
 def main():
     sources = json.load(sys.stdin)
-    variants = [[rewrite(s, random.Random(seed + s)) for seed in sys.argv[1:]] for s in sources]
+    native, seeds = sys.argv[1] == "native", sys.argv[2:]
+    variants = [[rewrite(s, native, random.Random(seed + s)) for seed in seeds] for s in sources]
     json.dump(variants, sys.stdout)
 
 

@@ -34,6 +34,24 @@ __host__ __device__ std::common_type_t<A, B> max(A, B);
 __host__ float rsqrtf(float);
 __host__ double rsqrt(double);
 __device__ float __tanhf(float);
+
+// Clang has only some of the cache hints, and which ones depends on its version.
+#define SCRUTINEER_HINTS(load, store) \
+  template <class T>                  \
+  __device__ T load(const T*);        \
+  template <class T>                  \
+  __device__ void store(T*, std::type_identity_t<T>);
+SCRUTINEER_HINTS(__ldca, __stwb)
+SCRUTINEER_HINTS(__ldcg, __stcg)
+SCRUTINEER_HINTS(__ldcs, __stcs)
+SCRUTINEER_HINTS(__ldcv, __stwt)
+SCRUTINEER_HINTS(__ldlu, __stwt)
+template <class T>
+__device__ unsigned __match_any_sync(unsigned, T);
+template <class T>
+__device__ unsigned __match_all_sync(unsigned, T, int*);
+template <class T>
+__device__ void __nanosleep(T);
 #endif
 
 #if __has_include(<torch/extension.h>) && __has_include(<Python.h>)
@@ -105,7 +123,8 @@ inline auto ScrutineerWarmUp(torch::Tensor x, const std::vector<torch::Tensor>& 
 #undef TORCH_LIBRARY_IMPL
 #define SCRUTINEER_ON_LOAD(space) \
   __attribute__((annotate("registers:" space))) static void C10_ANONYMOUS_VARIABLE(on_load_)
-#define PYBIND11_MODULE(name, module, ...) SCRUTINEER_ON_LOAD("")(pybind11::module_ & module)
+#define PYBIND11_MODULE(name, module, ...) \
+  __attribute__((annotate("module:" #name))) SCRUTINEER_ON_LOAD("")(pybind11::module_ & module)
 #define TORCH_LIBRARY(space, library) SCRUTINEER_ON_LOAD(#space)(torch::Library & library)
 #define TORCH_LIBRARY_FRAGMENT(space, library) SCRUTINEER_ON_LOAD(#space)(torch::Library & library)
 #define TORCH_LIBRARY_IMPL(space, key, library) SCRUTINEER_ON_LOAD(#space)(torch::Library & library)
