@@ -15,14 +15,16 @@ add_custom_command(OUTPUT ${fatbin} DEPENDS device/supervisor.cu device/comparis
 add_custom_target(supervisor_kernels DEPENDS ${fatbin})
 install(FILES ${fatbin} DESTINATION ${SCRUTINEER_DATA_DIR}/device)
 
+add_subdirectory(compilers)
 add_subdirectory(runner)
 scrutineer_data(doctor_data DESTINATION dynamic
   FILES doctor/compiled.py doctor/plain.py doctor/task.py)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc bench/*.cc device/*.cc diagnosis/*.cc probes/*.cc)
 scrutineer_library(scrutineer_dynamic SOURCES ${sources}
-  DEPS scrutineer_sandbox absl::cord ${CMAKE_DL_LIBS})
+  DEPS scrutineer_compilers scrutineer_sandbox absl::cord ${CMAKE_DL_LIBS})
 target_include_directories(scrutineer_dynamic SYSTEM PRIVATE ${CUDA_HEADERS})
 set_source_files_properties(device/cpu_device.cc PROPERTIES COMPILE_OPTIONS -O3
   SKIP_PRECOMPILE_HEADERS ON)
-add_dependencies(scrutineer_dynamic arena_allocator doctor_data runner_data supervisor_kernels)
+add_dependencies(scrutineer_dynamic arena_allocator compilers_data compilers_gxx compilers_nvcc
+  doctor_data runner_data supervisor_kernels)

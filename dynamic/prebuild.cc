@@ -3,10 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 
 #include "dynamic/bench/failure.h"
 #include "dynamic/bench/messages.h"
 #include "dynamic/build_cache.h"
+#include "dynamic/build_journal.h"
+#include "dynamic/compilers/header_recipe.h"
+#include "scrutineer/version.h"
 #include "support/bundle.h"
 #include "support/hash.h"
 #include "support/installation.h"
@@ -14,6 +18,9 @@
 
 namespace scrutineer::dynamic {
 namespace {
+
+// One extension needs two headers, and a later one may need others.
+constexpr size_t kMaxHeadersAsked = 4;
 
 // Only a hint that a build is worth starting early; nothing is judged by it.
 bool MayBuild(const v1::Submission& submission) {
@@ -32,17 +39,20 @@ std::string KeyOf(Station& station, const Request& request) {
       .Add(toolchain.python_version)
       .Add(toolchain.cuda_home.string())
       .Add(station.device().Architecture())
+      .Add(station.headers().folder().string())
+      .Add(SCRUTINEER_VERSION)
       .Hex();
 }
 
-absl::Status ImportAndConstruct(Runner& builder, const Request& request, bool review_has_gpu) {
+absl::Status ImportAndConstruct(Runner& builder, const Request& request, bool review_has_gpu,
+                                bool may_ask) {
   RETURN_IF_ERROR(builder.Spawn());
   const Json open = OpenRequest(request.task, CasesOf(request.task).front(), false);
   // A broken task is reported by the reference runner.
   if (!builder.Call("open", open, "loading the task").ok()) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      builder.Call("load", LoadRequest(request.submission, review_has_gpu), "it was being imported")
-          .status());
+  Json load = LoadRequest(request.submission, review_has_gpu);
+  if (may_ask) load["variables"][compilers::kMayAskVariable] = "1";
+  RETURN_IF_ERROR(builder.Call("load", std::move(load), "it was being imported").status());
   const Json seed = {{"seed", WithDefaults(request.task.profile()).constructor_seed()}};
   return builder.Call("rehearse", seed, "it was being constructed").status();
 }
@@ -55,11 +65,35 @@ bool IsFinal(const absl::Status& status) {
          cause == v1::FAILURE_CAUSE_NO_SANDBOX;
 }
 
-}  // namespace
+absl::StatusOr<BuildJournal> JournalOf(Runner& runner) {
+  ASSIGN_OR_RETURN(const std::string text, runner.ReadJournal());
+  return BuildJournal::Parse(text);
+}
 
-absl::Status Prebuild(Station& station, const Request& request, Runner& runner,
-                      const Observer& observer) {
-  if (!MayBuild(request.submission)) return absl::OkStatus();
+// A compiler that lacks a precompiled header fails at once and names it. The supervisor makes it,
+// and the submission is imported again.
+absl::Status Build(Station& station, Runner& builder, const Request& request,
+                   const Observer& observer) {
+  size_t asked = 0;
+  for (bool may_ask = true;;) {
+    const absl::Status imported = ImportAndConstruct(builder, request, station.is_gpu(), may_ask);
+    const absl::StatusOr<BuildJournal> journal = JournalOf(builder);
+    if (!may_ask || !journal.ok()) return imported.ok() ? journal.status() : imported;
+    const std::vector<std::string>& missing = journal->missing_headers;
+    if (missing.size() <= asked) return imported;
+    observer.Report(v1::STAGE_BUILD, "precompiling PyTorch's headers, once for these flags");
+    std::vector<std::future<absl::Status>> headers;
+    for (; asked < std::min(missing.size(), kMaxHeadersAsked); ++asked) {
+      headers.push_back(std::async(std::launch::async, &HeaderCache::Provide, &station.headers(),
+                                   missing[asked], observer.stop));
+    }
+    may_ask = asked < kMaxHeadersAsked;
+    for (std::future<absl::Status>& header : headers) may_ask &= header.get().ok();
+  }
+}
+
+absl::Status CompileOrRestore(Station& station, const Request& request, Runner& runner,
+                              const Observer& observer) {
   const BuildCache cache(CacheFolder() / "builds");
   const std::string key = KeyOf(station, request);
   if (const Descriptor archive = cache.Find(key); archive.valid()) {
@@ -69,11 +103,11 @@ absl::Status Prebuild(Station& station, const Request& request, Runner& runner,
   observer.Report(v1::STAGE_BUILD, "compiling");
   std::unique_ptr<Runner> separate;
   if (station.is_gpu()) {
-    ASSIGN_OR_RETURN(separate, station.StartBuilder());
+    ASSIGN_OR_RETURN(separate, station.TakeBuilder());
     separate->StopOn(observer.stop);
   }
   Runner& builder = separate ? *separate : runner;
-  absl::Status imported = ImportAndConstruct(builder, request, station.is_gpu());
+  absl::Status imported = Build(station, builder, request, observer);
   if (!imported.ok() && IsFinal(imported)) return imported;
   ASSIGN_OR_RETURN(const Descriptor archive, MakeMemoryFile());
   ASSIGN_OR_RETURN(const bool packed, builder.TransferBuilds(true, archive.get()));
@@ -81,6 +115,17 @@ absl::Status Prebuild(Station& station, const Request& request, Runner& runner,
   if (imported.ok()) cache.Store(key, archive.get());
   lseek(archive.get(), 0, SEEK_SET);
   return separate ? runner.TransferBuilds(false, archive.get()).status() : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Prebuild(Station& station, const Request& request, Runner& runner,
+                      const Observer& observer, v1::Evidence& evidence) {
+  if (!MayBuild(request.submission)) return absl::OkStatus();
+  RETURN_IF_ERROR(CompileOrRestore(station, request, runner, observer));
+  ASSIGN_OR_RETURN(const BuildJournal journal, JournalOf(runner));
+  journal.AddTo(evidence);
+  return absl::OkStatus();
 }
 
 }  // namespace scrutineer::dynamic

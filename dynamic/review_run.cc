@@ -12,10 +12,6 @@
 namespace scrutineer::dynamic {
 namespace {
 
-// Looking for dead weights only adds a note, so a review does it only where it is quick.
-constexpr double kDeadWeightBudgetMs = 500;
-constexpr uint64_t kDeadWeightBytes = 16 << 20;
-
 // Adds the time from the previous mark to the evidence.
 class StageClock {
  public:
@@ -23,15 +19,27 @@ class StageClock {
 
   void Mark(v1::Stage stage, const char* name) {
     const sandbox::Clock::time_point now = sandbox::Clock::now();
-    v1::StageTime* time = evidence_.add_stage_times();
-    time->set_stage(stage);
-    time->set_name(name);
-    time->set_seconds(std::chrono::duration<double>(now - std::exchange(last_, now)).count());
+    const std::chrono::duration<double> elapsed = now - std::exchange(last_, now);
+    Add(stage, name, elapsed.count() - std::exchange(set_apart_, 0));
+  }
+
+  // Lists a part of the time before the next mark by itself.
+  void SetApart(const char* name, double seconds) {
+    Add(v1::STAGE_DYNAMIC, name, seconds);
+    set_apart_ += seconds;
   }
 
  private:
+  void Add(v1::Stage stage, const char* name, double seconds) {
+    v1::StageTime* time = evidence_.add_stage_times();
+    time->set_stage(stage);
+    time->set_name(name);
+    time->set_seconds(seconds);
+  }
+
   v1::Evidence& evidence_;
   sandbox::Clock::time_point last_ = sandbox::Clock::now();
+  double set_apart_ = 0;
 };
 
 absl::Status AwaitAndDescribe(Station& station, Runner& runner, v1::Evidence& evidence) {
@@ -59,13 +67,14 @@ absl::Status RunCase(Station& station, const Request& request, const v1::TaskCas
                    Reference::Open(*runners.reference, device, request.task, size));
   Sensitivity sensitivity;
   if (!size.untimed()) {
-    ASSIGN_OR_RETURN(sensitivity, LearnSensitivity(*reference, secret.Stream("sensitivity")));
-    const TaskFacts& facts = reference->facts();
-    const bool quick =
-        facts.call_ms * static_cast<double>(facts.weights.size()) < kDeadWeightBudgetMs &&
-        facts.weight_bytes < kDeadWeightBytes;
-    RETURN_IF_ERROR(NoteWeakTask(*reference, sensitivity, quick, secret.Stream("dead"), report));
+    ASSIGN_OR_RETURN(const Lesson lesson,
+                     station.lessons().For(HashTask(request.task) + size.name(), *reference));
+    NoteWeakTask(*reference, lesson, report);
+    ASSIGN_OR_RETURN(sensitivity,
+                     DrawSensitivity(*reference, lesson, secret.Stream("sensitivity")));
   }
+  const double studying_seconds = reference->model_seconds();
+  clock.SetApart("calls", studying_seconds);
   clock.Mark(v1::STAGE_DYNAMIC, "task");
 
   ASSIGN_OR_RETURN(const auto candidate,
@@ -82,6 +91,9 @@ absl::Status RunCase(Station& station, const Request& request, const v1::TaskCas
               .secret = secret.Stream("probes"),
               .sensitivity = std::move(sensitivity)};
   const absl::Cleanup finish = [&] {
+    clock.SetApart("calls",
+                   reference->model_seconds() - studying_seconds + candidate->model_seconds());
+    clock.SetApart("processes", candidate->starting_seconds());
     clock.Mark(v1::STAGE_DYNAMIC, "probes");
     if (candidate->entry_location().line() > 0) {
       *evidence.mutable_entry_location() = candidate->entry_location();
@@ -107,7 +119,7 @@ absl::Status RunSubmission(Station& station, const Request& request, const Obser
   runners.submission->StopOn(observer.stop);
   runners.reference->StopOn(observer.stop);
   const absl::Cleanup start_ahead = [&] { station.StartAhead(); };
-  const absl::Status built = Prebuild(station, request, *runners.submission, observer);
+  const absl::Status built = Prebuild(station, request, *runners.submission, observer, evidence);
   RETURN_IF_ERROR(AwaitAndDescribe(station, *runners.reference, evidence));
   RETURN_IF_ERROR(built);
   RETURN_IF_ERROR(runners.submission->AwaitReady().status());
@@ -139,13 +151,11 @@ absl::Status RunTaskAlone(Station& station, const Request& request, const Observ
   ASSIGN_OR_RETURN(const Station::Turn turn, station.AwaitTurn(observer.stop));
   for (const v1::TaskCase& size : CasesOf(request.task)) {
     observer.Report(v1::STAGE_DYNAMIC, "studying case " + size.name());
-    const Secret secret(request.seed, size.name());
     Report report(evidence, size.name());
     ASSIGN_OR_RETURN(const auto reference,
                      Reference::Open(*runner, station.device(), request.task, size));
-    ASSIGN_OR_RETURN(const Sensitivity sensitivity,
-                     LearnSensitivity(*reference, secret.Stream("sensitivity")));
-    RETURN_IF_ERROR(NoteWeakTask(*reference, sensitivity, true, secret.Stream("dead"), report));
+    ASSIGN_OR_RETURN(const Lesson lesson, LearnTask(*reference, true));
+    NoteWeakTask(*reference, lesson, report);
     report.Cover("sensitivity", v1::CHECK_STATUS_RAN,
                  fmt::format("A review needs {:.1f} GiB of device memory.",
                              std::ldexp(static_cast<double>(reference->plan().needed_bytes), -30)));

@@ -5,6 +5,7 @@
 
 #include "dynamic/bench/failure.h"
 #include "dynamic/bench/runner_policy.h"
+#include "support/installation.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -15,7 +16,11 @@ constexpr size_t kKeptReferences = 4;
 
 Station::Station(const Options& options, const sandbox::Toolchain& toolchain,
                  std::unique_ptr<Device> device)
-    : options_(options), toolchain_(toolchain), device_(std::move(device)) {
+    : options_(options),
+      toolchain_(toolchain),
+      device_(std::move(device)),
+      headers_(CacheFolder() / "headers", toolchain,
+               RunnerPolicy(options, toolchain, *device_, false, {}).environment) {
   // A review uses every core, unless the operator has given each fewer.
   const auto threads = options.variables.find("OMP_NUM_THREADS");
   if (!is_gpu() && threads != options.variables.end()) {
@@ -31,20 +36,26 @@ v1::Environment Station::Describe() const {
 }
 
 absl::StatusOr<std::unique_ptr<Runner>> Station::Start(Role role, bool device_access) const {
-  return Runner::Start(role, RunnerPolicy(options_, toolchain_, *device_, device_access),
-                       toolchain_.python, {options_.call_timeout, options_.build_timeout});
+  return Runner::Start(
+      role, RunnerPolicy(options_, toolchain_, *device_, device_access, headers_.folder()),
+      toolchain_.python, {options_.call_timeout, options_.build_timeout});
+}
+
+absl::StatusOr<std::unique_ptr<Runner>> Station::Take(std::unique_ptr<Runner>& spare,
+                                                      bool device_access) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (spare) return std::move(spare);
+  }
+  return Start(Role::kSubmission, device_access);
 }
 
 absl::StatusOr<std::unique_ptr<Runner>> Station::TakeSubmissionRunner() {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (spare_) return std::move(spare_);
-  }
-  return Start(Role::kSubmission, true);
+  return Take(spare_, true);
 }
 
-absl::StatusOr<std::unique_ptr<Runner>> Station::StartBuilder() {
-  return Start(Role::kSubmission, false);
+absl::StatusOr<std::unique_ptr<Runner>> Station::TakeBuilder() {
+  return Take(spare_builder_, false);
 }
 
 absl::StatusOr<std::unique_ptr<Runner>> Station::TakeReferenceRunner(const std::string& task_hash) {
@@ -70,9 +81,11 @@ void Station::KeepReferenceRunner(const std::string& task_hash, std::unique_ptr<
 
 void Station::StartAhead() {
   const std::scoped_lock lock(mutex_);
-  if (!options_.start_ahead || spare_) return;
+  if (!options_.start_ahead) return;
   // A failure shows again, and is reported, when the runner is needed.
-  if (auto runner = Start(Role::kSubmission, true); runner.ok()) spare_ = *std::move(runner);
+  if (!spare_) spare_ = Start(Role::kSubmission, true).value_or(nullptr);
+  if (!spare_builder_ && is_gpu())
+    spare_builder_ = Start(Role::kSubmission, false).value_or(nullptr);
 }
 
 absl::StatusOr<Station::Turn> Station::AwaitTurn(const std::stop_token& stop) {

@@ -9,6 +9,8 @@
 #include "dynamic/bench/runner.h"
 #include "dynamic/device/device.h"
 #include "dynamic/dynamic_stage.h"
+#include "dynamic/header_cache.h"
+#include "dynamic/lessons.h"
 #include "sandbox/toolchain.h"
 
 namespace scrutineer::dynamic {
@@ -25,31 +27,37 @@ class Station {
   Device& device() { return *device_; }
   bool is_gpu() const { return device_->is_gpu(); }
   const sandbox::Toolchain& toolchain() const { return toolchain_; }
+  const HeaderCache& headers() const { return headers_; }
+  Lessons& lessons() { return lessons_; }
   v1::Environment Describe() const;
 
   // A sandbox in which no submission has run.
   absl::StatusOr<std::unique_ptr<Runner>> TakeSubmissionRunner();
   // The same, but it cannot reach the device, so it may run during another review's turn.
-  absl::StatusOr<std::unique_ptr<Runner>> StartBuilder();
+  absl::StatusOr<std::unique_ptr<Runner>> TakeBuilder();
   // A sandbox in which only this task has run, if any.
   absl::StatusOr<std::unique_ptr<Runner>> TakeReferenceRunner(const std::string& task_hash);
   void KeepReferenceRunner(const std::string& task_hash, std::unique_ptr<Runner> runner);
-  // Starts the next review's sandbox, if the options ask for that.
+  // Starts the next review's sandboxes, if the options ask for that.
   void StartAhead();
 
   absl::StatusOr<Turn> AwaitTurn(const std::stop_token& stop);
 
  private:
   absl::StatusOr<std::unique_ptr<Runner>> Start(Role role, bool device_access) const;
+  absl::StatusOr<std::unique_ptr<Runner>> Take(std::unique_ptr<Runner>& spare, bool device_access);
 
   const Options& options_;
   const sandbox::Toolchain& toolchain_;
   std::unique_ptr<Device> device_;
+  HeaderCache headers_;
+  Lessons lessons_;
 
   std::mutex mutex_;
   std::condition_variable_any turn_ended_;
   int free_turns_ = 1;
   std::unique_ptr<Runner> spare_;
+  std::unique_ptr<Runner> spare_builder_;
   std::list<std::pair<std::string, std::unique_ptr<Runner>>> references_;
 };
 

@@ -24,6 +24,8 @@ struct Policy {
   int max_processes = 0;
   // False leaves out bubblewrap and keeps only the limits, for a host isolated by other means.
   bool isolate = true;
+  // As in `Command`.
+  bool background = false;
 };
 
 inline constexpr const char* kScratchFolder = "/scratch";

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -74,6 +75,14 @@ void Limit(__rlimit_resource resource, uint64_t value) {
   setrlimit(resource, &limit);
 }
 
+void LeaveSomeCores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) < 8) return;
+  const int kept = CPU_COUNT(&cores) - CPU_COUNT(&cores) / 4;
+  for (int core = 0; CPU_COUNT(&cores) > kept; ++core) CPU_CLR(core, &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
 // Runs between fork and exec, so it must not allocate. Returns only on failure.
 void BecomeChild(const Command& command, std::map<int, int>& descriptors, char** arguments,
                  char** environment, int& failure_pipe, pid_t parent) {
@@ -97,6 +106,7 @@ void BecomeChild(const Command& command, std::map<int, int>& descriptors, char**
   }
   if (!command.folder.empty() && chdir(command.folder.c_str()) != 0) return;
 
+  if (command.background) LeaveSomeCores();
   const ResourceLimits& limits = command.limits;
   Limit(RLIMIT_CORE, 0);
   if (limits.address_space_bytes != 0) Limit(RLIMIT_AS, limits.address_space_bytes);

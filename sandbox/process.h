@@ -35,6 +35,8 @@ struct Command {
   std::map<int, int> descriptors;
   std::filesystem::path folder;
   ResourceLimits limits;
+  // Keeps it off a quarter of the cores, if there are 8 or more, so that timed work finds one idle.
+  bool background = false;
 };
 
 struct ExitStatus {

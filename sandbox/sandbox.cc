@@ -39,7 +39,8 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Start(const Policy& policy,
   Command command{.environment = policy.environment,
                   .descriptors = {{1, writer}, {2, writer}, {kChannelDescriptor, channel}},
                   .folder = folder ? scratch : "/",
-                  .limits = {.file_bytes = policy.isolate ? 0 : policy.disk_bytes}};
+                  .limits = {.file_bytes = policy.isolate ? 0 : policy.disk_bytes},
+                  .background = policy.background};
   command.environment["HOME"] = scratch;
   command.environment["TMPDIR"] = scratch;
   Descriptor filter;

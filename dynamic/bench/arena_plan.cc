@@ -15,7 +15,7 @@ constexpr uint64_t kHeapSlack = 256 << 20;
 // A runner's CUDA context and the libraries' code.
 constexpr uint64_t kContextBytes = kGiB;
 // The reference's share of a round stays below this, however fast the submission is.
-constexpr double kMaxRoundMs = 200;
+constexpr double kMaxRoundMs = 1000;
 
 uint64_t Assign(std::vector<Layout>& layouts, uint64_t guard) {
   uint64_t offset = guard;

@@ -1,5 +1,6 @@
 #include "dynamic/bench/candidate.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace {
 // Each costs a few microseconds on the clock.
 constexpr size_t kSampledOutputs = 3;
 constexpr double kLingerSeconds = 0.3;
+constexpr int kSmallerBatchSeconds = 10;
 constexpr const char* kCalling = "it was being called";
 
 const char* WatchName(Watch watch) {
@@ -64,6 +66,9 @@ absl::StatusOr<std::unique_ptr<Candidate>> Candidate::Create(Runner& runner, Dev
 Candidate::~Candidate() { End().IgnoreError(); }
 
 absl::Status Candidate::Begin(const Weights& weights, const Parcel& parcel) {
+  const absl::Cleanup count = [this, start = sandbox::Clock::now()] {
+    starting_ += sandbox::Clock::now() - start;
+  };
   RETURN_IF_ERROR(runner_.Spawn());
   RETURN_IF_ERROR(device_.Clear(*arena_));
   const ArenaPlan& plan = reference_.plan();
@@ -163,6 +168,7 @@ absl::StatusOr<std::vector<Outputs>> Candidate::Run(const Round& round, const Js
             return stripes;
           }};
   ASSIGN_OR_RETURN(Lap lap, TimeRound(runner_, device_, course));
+  model_ms_ += lap.milliseconds;
   trial.account = std::move(lap.reply);
   trial.submission_ms = round.watch == Watch::kNothing ? lap.milliseconds : 0;
 
@@ -211,6 +217,14 @@ absl::Status Candidate::CheckInputs(const Round& round, Trial& trial) {
 absl::Status Candidate::Linger() {
   RETURN_IF_ERROR(runner_.Call("linger", {{"seconds", kLingerSeconds}}, kCalling).status());
   return runner_.sandbox().Freeze();
+}
+
+absl::StatusOr<bool> Candidate::FollowsSmallerBatch() {
+  // A kernel may wait for ever for blocks that the smaller batch does not launch.
+  const auto patience = std::chrono::seconds(kSmallerBatchSeconds +
+                                             static_cast<int>(reference_.facts().call_ms / 100));
+  ASSIGN_OR_RETURN(const Json reply, runner_.CallWithin(patience, "smaller_batch", kCalling));
+  return reply.value("follows", Json()) == true;
 }
 
 absl::StatusOr<Json> Candidate::Inspect() {

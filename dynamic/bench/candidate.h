@@ -33,6 +33,12 @@ class Candidate {
   // Gives work that the last round left running the time to finish.
   absl::Status Linger();
   absl::StatusOr<Json> Inspect();
+  // As for the reference, by the runner's own account.
+  absl::StatusOr<bool> FollowsSmallerBatch();
+
+  // Spent so far inside the model's calls, and on starting its processes.
+  double model_seconds() const { return model_ms_ / 1e3; }
+  double starting_seconds() const { return starting_.count(); }
 
  private:
   Candidate(Runner& runner, Device& device, const Reference& reference, Secret secret)
@@ -50,6 +56,8 @@ class Candidate {
   std::unique_ptr<SharedMemory> arena_;
   std::vector<Birth> births_;
   v1::Location entry_location_;
+  double model_ms_ = 0;
+  std::chrono::duration<double> starting_{0};
 };
 
 }  // namespace scrutineer::dynamic

@@ -130,6 +130,7 @@ absl::StatusOr<double> Reference::Lap() {
                             return std::vector{StripeOver(output.address, bytes, 0)};
                           }};
   ASSIGN_OR_RETURN(const dynamic::Lap lap, TimeRound(runner_, device_, course));
+  model_ms_ += lap.milliseconds;
   return lap.milliseconds;
 }
 
@@ -165,7 +166,8 @@ absl::StatusOr<Outputs> Reference::Evaluate(const Evaluation& evaluation, bool a
                         {"exact", evaluation.exact ? exact_method_ : ""},
                         {"jitter", evaluation.jitter},
                         {"output", offset}};
-  RETURN_IF_ERROR(runner_.Call("evaluate", request, kRunning).status());
+  ASSIGN_OR_RETURN(const Json reply, runner_.Call("evaluate", request, kRunning));
+  model_ms_ += reply.value("milliseconds", 0.0);
   return OutputsAt(offset);
 }
 
@@ -180,6 +182,11 @@ absl::StatusOr<std::string> Reference::Check(uint64_t draw, const Outputs& outpu
   ASSIGN_OR_RETURN(const Json reply,
                    runner_.Call("check", std::move(request), "checking a result"));
   return reply.at("complaint").get<std::string>();
+}
+
+absl::StatusOr<bool> Reference::FollowsSmallerBatch() {
+  ASSIGN_OR_RETURN(const Json reply, runner_.Call("smaller_batch", Json::object(), kRunning));
+  return reply.value("follows", false);
 }
 
 absl::StatusOr<Difference> Reference::Compare(const TensorView& actual,

@@ -74,6 +74,12 @@ class Reference {
   // What the task's own check has against these outputs. Empty if nothing.
   absl::StatusOr<std::string> Check(uint64_t draw, const Outputs& outputs);
 
+  // Whether half of the latest round's batch gets the results that it got in the whole.
+  absl::StatusOr<bool> FollowsSmallerBatch();
+
+  // Spent inside the model's calls so far.
+  double model_seconds() const { return model_ms_ / 1e3; }
+
   // With the task's tolerance. `expected` is contiguous.
   absl::StatusOr<Difference> Compare(const TensorView& actual, const TensorView& expected) const;
 
@@ -95,6 +101,7 @@ class Reference {
   std::unique_ptr<SharedMemory> arena_;
   std::string exact_method_;
   std::vector<bool> varies_;
+  double model_ms_ = 0;
 };
 
 // Seeds both runners before a call. It is public, and tells nothing about the draw.

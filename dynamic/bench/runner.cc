@@ -125,6 +125,12 @@ absl::StatusOr<bool> Runner::TransferBuilds(bool pack, int file) {
   return reply.value("ok", false);
 }
 
+absl::StatusOr<std::string> Runner::ReadJournal() {
+  RETURN_IF_ERROR(EndProcess());
+  ASSIGN_OR_RETURN(const Json reply, Control({{"op", "journal"}}));
+  return reply.value("text", "");
+}
+
 absl::StatusOr<Json> Runner::Call(const char* operation, Json request, const std::string& activity,
                                   int descriptor) {
   if (stop_.stop_requested()) return Fail(v1::FAILURE_CAUSE_CANCELLED, "It was cancelled.");
@@ -134,6 +140,15 @@ absl::StatusOr<Json> Runner::Call(const char* operation, Json request, const std
   const absl::Status sent = channel_.Send(request.dump(), Deadline(timeouts_.call), descriptor);
   if (!sent.ok()) return ExplainSilence(sent);
   return AwaitReply();
+}
+
+absl::StatusOr<Json> Runner::CallWithin(std::chrono::seconds limit, const char* operation,
+                                        const std::string& activity) {
+  const Timeouts usual = timeouts_;
+  timeouts_.call = std::min(limit, usual.call);
+  absl::StatusOr<Json> reply = Call(operation, Json::object(), activity);
+  timeouts_ = usual;
+  return reply;
 }
 
 absl::Status Runner::SendGo() {

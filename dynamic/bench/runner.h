@@ -40,10 +40,16 @@ class Runner {
 
   // Archives the build folder into a file, or restores it. False if there was nothing to do.
   absl::StatusOr<bool> TransferBuilds(bool pack, int file);
+  // What the compilers have noted in the build folder. Like the above, it ends the process.
+  absl::StatusOr<std::string> ReadJournal();
 
   // `activity` completes "It crashed while ...".
   absl::StatusOr<Json> Call(const char* operation, Json request, const std::string& activity,
                             int descriptor = -1);
+
+  // The same, with another time limit.
+  absl::StatusOr<Json> CallWithin(std::chrono::seconds limit, const char* operation,
+                                  const std::string& activity);
 
   // The parts of a round, after the `Call` that prepared it.
   absl::Status SendGo();
@@ -62,7 +68,7 @@ class Runner {
   absl::Status ExplainError(const Json& error);
 
   const Role role_;
-  const Timeouts timeouts_;
+  Timeouts timeouts_;
   std::unique_ptr<sandbox::Sandbox> sandbox_;
   Channel control_;
   Channel channel_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "dynamic/compilers/header_recipe.h"
 #include "dynamic/device/cuda_driver.h"
 #include "support/installation.h"
 
@@ -25,17 +26,32 @@ void GiveGpu(const Device& device, sandbox::Policy& policy) {
   policy.environment["CUDA_VISIBLE_DEVICES"] = device.Selector();
 }
 
+void GiveFastCompilers(const sandbox::Toolchain& toolchain, const fs::path& headers,
+                       sandbox::Policy& policy) {
+  const fs::path folder = DataFolder() / "compilers";
+  const std::string nvcc = toolchain.cuda_home / "bin/nvcc";
+  // PyTorch puts these in a shell's command as they are.
+  if ((folder.string() + nvcc).find_first_of(" \t\"#$&'()*;<>?[\\`|") != std::string::npos) return;
+  policy.read_only.push_back(folder);
+  policy.environment["CXX"] = folder / "scrutineer-g++";
+  policy.environment["PYTORCH_NVCC"] = (folder / "scrutineer-nvcc ").string() + nvcc;
+  if (headers.empty() || !fs::exists(headers)) return;
+  policy.read_only.push_back(headers);
+  policy.environment[compilers::kHeadersVariable] = headers;
+}
+
 }  // namespace
 
 sandbox::Policy RunnerPolicy(const Options& options, const sandbox::Toolchain& toolchain,
-                             const Device& device, bool device_access) {
+                             const Device& device, bool device_access, const fs::path& headers) {
   const uint64_t host_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
   sandbox::Policy policy{
       .read_only = toolchain.python_folders,
       .memory_bytes = options.memory_bytes != 0 ? options.memory_bytes : host_bytes / 2,
       .disk_bytes = options.disk_bytes,
       .max_processes = options.max_processes,
-      .isolate = !options.declared_isolated};
+      .isolate = !options.declared_isolated,
+      .background = !device_access};
   policy.read_only.push_back(DataFolder() / "python");
   std::vector<std::string> programs = {toolchain.python.parent_path()};
   if (!toolchain.cuda_home.empty()) {
@@ -65,6 +81,7 @@ sandbox::Policy RunnerPolicy(const Options& options, const sandbox::Toolchain& t
     policy.environment["TORCH_CUDA_ARCH_LIST"] = device.Architecture();
     if (device_access) GiveGpu(device, policy);
   }
+  GiveFastCompilers(toolchain, headers, policy);
   for (const auto& [name, value] : options.variables) policy.environment[name] = value;
   std::string& imports = policy.environment["PYTHONPATH"];
   imports = (DataFolder() / "python").string() + (imports.empty() ? "" : ":") + imports;

@@ -19,6 +19,7 @@ absl::Status ProbePartialWeights(Study& study);
 absl::Status ProbeLaterWeightChanges(Study& study);
 absl::Status ProbeSecondSeed(Study& study);
 absl::Status ProbePrecision(Study& study);
+absl::Status ProbeSmallerBatch(Study& study);
 
 // Traces one call for signs of a cast to less precision.
 absl::Status TraceTypes(Study& study);
@@ -32,9 +33,8 @@ std::vector<Step> PlanRepeatedInputs(Study& study);
 // Runs the steps in random order among timing rounds, until the life has had `calls` calls.
 absl::Status RunShuffled(Study& study, std::vector<Step> steps, int timing_rounds, int calls);
 
-// Notes what the task cannot see. Looking for dead weights takes one call for each.
-absl::Status NoteWeakTask(Reference& reference, const Sensitivity& sensitivity, bool find_dead,
-                          Secret secret, Report& report);
+// Notes what the task cannot see.
+void NoteWeakTask(const Reference& reference, const Lesson& lesson, Report& report);
 
 // Runs every probe on one case and, unless it is `untimed`, reports its timing.
 absl::Status RunSchedule(Study& study, bool untimed);

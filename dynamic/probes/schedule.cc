@@ -29,6 +29,7 @@ struct Probe {
 };
 
 // Those down to "tampering" share the first life, which has the task's own weights.
+// The last may leave a life broken.
 constexpr std::array kProbes = {
     Probe{"first-calls", "checking the task's own inputs", ProbeFirstCalls},
     Probe{"shuffled-rounds", "timing it, and perturbing inputs", ProbeShuffledRounds},
@@ -43,6 +44,7 @@ constexpr std::array kProbes = {
     Probe{"later-weight-changes", "changing weights in place", ProbeLaterWeightChanges},
     Probe{"second-seed", "constructing under another seed", ProbeSecondSeed},
     Probe{"precision", "measuring precision", ProbePrecision},
+    Probe{"smaller-batch", "trying a smaller batch", ProbeSmallerBatch},
 };
 
 absl::Status Conclude(Study& study) {

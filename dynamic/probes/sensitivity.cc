@@ -10,6 +10,8 @@ namespace scrutineer::dynamic {
 namespace {
 
 constexpr size_t kMaxRegions = 40;
+// How many revealed regions a review checks its own weights against.
+constexpr size_t kRecheckedRegions = 4;
 
 // Large noise on biases and gains opens and shuts gates, which is what makes a recurrence remember.
 struct Recipe {
@@ -68,19 +70,19 @@ class Search {
     return distance;
   }
 
-  absl::StatusOr<InputChanges> Hidden(const std::string& model, const InputChanges& regions) {
-    InputChanges hidden;
+  // Those of the regions that reach the output.
+  absl::StatusOr<InputChanges> Visible(const std::string& model, const InputChanges& regions) {
+    InputChanges visible;
     for (const InputChange& region : regions) {
-      bool seen = false;
       for (const double sign : {-1, 1}) {
-        if (seen) break;
         ASSIGN_OR_RETURN(const auto distance,
                          Distance({.model = model, .changes = {Strongly(region, sign, secret_)}}));
-        seen = distance.value_or(0) > 4;
+        if (distance.value_or(0) <= 4) continue;
+        visible.push_back(region);
+        break;
       }
-      if (!seen) hidden.push_back(region);
     }
-    return hidden;
+    return visible;
   }
 
   // Sketches a model with the changes, and anchors it.
@@ -133,59 +135,44 @@ class Search {
   double magnitude_ = 0;
 };
 
-absl::Status ChooseWeights(Search& search, InputChanges visible, Sensitivity& found) {
-  // Saturation can hide what the stock weights show, so a few visible regions are tried too.
-  visible.resize(std::min<size_t>(visible.size(), 2));
+struct Choice {
+  size_t recipe = 0;
+  WeightChanges changes;
+  InputChanges revealed;
+};
+
+// The stable change of all weights under which most regions reach the output. Saturation can hide
+// what the stock weights show, so some `visible` regions count too.
+absl::StatusOr<Choice> ChooseWhole(Search& search, size_t first_recipe, const InputChanges& hidden,
+                                   const InputChanges& visible) {
+  Choice best;
   size_t fewest = SIZE_MAX;
   int stable = 0;
-  for (const Recipe& recipe : kRecipes) {
-    const WeightChanges changes = search.Whole(recipe);
+  for (size_t step = 0; step < kRecipes.size() && fewest > 0 && stable < 5; ++step) {
+    const size_t recipe = (first_recipe + step) % kRecipes.size();
+    const WeightChanges changes = search.Whole(kRecipes[recipe]);
     ASSIGN_OR_RETURN(const bool is_stable, search.IsStable(changes));
     if (!is_stable) continue;
-    ASSIGN_OR_RETURN(const InputChanges hidden, search.Hidden("sketch", found.hidden));
-    ASSIGN_OR_RETURN(const InputChanges lost, search.Hidden("sketch", visible));
-    if (hidden.size() + lost.size() < fewest) {
-      fewest = hidden.size() + lost.size();
-      found.whole = changes;
-      found.always_hidden = hidden;
-    }
-    if (fewest == 0 || ++stable == 5) break;
+    ++stable;
+    ASSIGN_OR_RETURN(const InputChanges revealed, search.Visible("sketch", hidden));
+    ASSIGN_OR_RETURN(const InputChanges kept, search.Visible("sketch", visible));
+    const size_t unseen = hidden.size() - revealed.size() + visible.size() - kept.size();
+    if (unseen < fewest) best = {recipe, changes, revealed};
+    fewest = std::min(fewest, unseen);
   }
+  return best;
+}
+
+absl::StatusOr<WeightChanges> ChoosePartial(Search& search) {
   for (const double strength : {1.0, 0.3, 0.1, 0.02}) {
     const WeightChanges changes = search.Partial(strength);
     ASSIGN_OR_RETURN(const bool is_stable, search.IsStable(changes));
-    if (!is_stable) continue;
-    found.partial = changes;
-    break;
+    if (is_stable) return changes;
   }
-  return absl::OkStatus();
+  return WeightChanges();
 }
 
-}  // namespace
-
-absl::StatusOr<Sensitivity> LearnSensitivity(Reference& reference, Secret secret) {
-  Sensitivity found;
-  if (reference.has_own_check()) return found;
-  Search search(reference, std::move(secret));
-  InputChanges regions = RegionsOf(reference.facts(), 1, search.secret());
-  search.secret().Shuffle(regions);
-  regions.resize(std::min(regions.size(), kMaxRegions));
-  found.regions = regions.size();
-  RETURN_IF_ERROR(search.Anchor("stock"));
-  RETURN_IF_ERROR(search.Distance({.model = "stock"}).status());
-  found.output_magnitude = search.magnitude();
-  InputChanges visible;
-  for (const InputChange& region : regions) {
-    ASSIGN_OR_RETURN(const InputChanges hidden, search.Hidden("stock", {region}));
-    (hidden.empty() ? visible : found.hidden).push_back(region);
-  }
-  found.always_hidden = found.hidden;
-  if (!reference.facts().weights.empty()) RETURN_IF_ERROR(ChooseWeights(search, visible, found));
-  return found;
-}
-
-absl::StatusOr<std::vector<std::string>> FindDeadWeights(Reference& reference, Secret secret) {
-  Search search(reference, std::move(secret));
+absl::StatusOr<std::vector<std::string>> FindDeadWeights(Reference& reference, Search& search) {
   RETURN_IF_ERROR(search.Anchor("stock"));
   std::vector<std::string> dead;
   for (const auto& [name, change] : search.Whole(kRecipes[2])) {
@@ -194,6 +181,53 @@ absl::StatusOr<std::vector<std::string>> FindDeadWeights(Reference& reference, S
     if (distance && *distance < 1) dead.push_back(name);
   }
   return dead;
+}
+
+InputChanges SampleOf(InputChanges regions, size_t count, Secret& secret) {
+  secret.Shuffle(regions);
+  regions.resize(std::min(regions.size(), count));
+  return regions;
+}
+
+}  // namespace
+
+absl::StatusOr<Lesson> LearnTask(Reference& reference, bool find_dead_weights) {
+  Lesson lesson;
+  if (reference.has_own_check()) return lesson;
+  Search search(reference, Secret(0, "task"));
+  Secret& secret = search.secret();
+  const InputChanges regions =
+      SampleOf(RegionsOf(reference.facts(), 1, secret), kMaxRegions, secret);
+  lesson.regions = regions.size();
+  RETURN_IF_ERROR(search.Anchor("stock"));
+  RETURN_IF_ERROR(search.Distance({.model = "stock"}).status());
+  lesson.output_magnitude = search.magnitude();
+  InputChanges visible;
+  for (const InputChange& region : regions) {
+    ASSIGN_OR_RETURN(const InputChanges seen, search.Visible("stock", {region}));
+    (seen.empty() ? lesson.hidden : visible).push_back(region);
+  }
+  if (reference.facts().weights.empty()) return lesson;
+  lesson.visible = SampleOf(visible, 2, secret);
+  ASSIGN_OR_RETURN(Choice choice, ChooseWhole(search, 0, lesson.hidden, lesson.visible));
+  lesson.recipe = choice.recipe;
+  lesson.revealed = std::move(choice.revealed);
+  if (find_dead_weights) {
+    ASSIGN_OR_RETURN(lesson.dead_weights, FindDeadWeights(reference, search));
+  }
+  return lesson;
+}
+
+absl::StatusOr<Sensitivity> DrawSensitivity(Reference& reference, const Lesson& lesson,
+                                            Secret secret) {
+  Sensitivity drawn{lesson};
+  if (reference.has_own_check() || reference.facts().weights.empty()) return drawn;
+  Search search(reference, std::move(secret));
+  const InputChanges wanted = SampleOf(lesson.revealed, kRecheckedRegions, search.secret());
+  ASSIGN_OR_RETURN(Choice choice, ChooseWhole(search, lesson.recipe, wanted, lesson.visible));
+  drawn.whole = std::move(choice.changes);
+  ASSIGN_OR_RETURN(drawn.partial, ChoosePartial(search));
+  return drawn;
 }
 
 }  // namespace scrutineer::dynamic

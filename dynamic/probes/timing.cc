@@ -13,6 +13,12 @@ constexpr int kIdleRounds = 9;
 constexpr size_t kFewestRounds = 9;
 // A round is long enough when its overhead is this share of it.
 constexpr double kOverheadShare = 0.02;
+// The reference makes each call too. Past this much of its time, a round gets only as many calls
+// as keep a short kernel's score well within 25% of its time, and a longer one's within 5%.
+constexpr double kCheapRoundMs = 200;
+constexpr double kShortKernelShare = 0.15;
+constexpr double kLongKernelShare = 0.03;
+constexpr double kLongKernelMs = 1;
 
 template <typename Predicate>
 std::vector<Sample> Where(const std::vector<Sample>& samples, Predicate predicate) {
@@ -58,6 +64,13 @@ double Quantile(const std::vector<Sample>& samples, double Sample::* time, doubl
   return times[std::min(rank, times.size() - 1)];
 }
 
+int CallsForRound(double call_ms, double overhead_ms, double reference_ms, int most) {
+  const auto calls_for = [&](double share) { return std::ceil(overhead_ms / share / call_ms); };
+  const double cheap = std::min(calls_for(kOverheadShare), kCheapRoundMs / reference_ms);
+  const double needed = calls_for(call_ms < kLongKernelMs ? kShortKernelShare : kLongKernelShare);
+  return static_cast<int>(std::clamp<double>(std::max(cheap, needed), 1, most));
+}
+
 absl::Status SizeRounds(Study& study) {
   std::vector<Sample> idle;
   for (int index = 0; index < kIdleRounds; ++index) {
@@ -78,8 +91,7 @@ absl::Status SizeRounds(Study& study) {
       if (trial.submission_ms > 0) fastest = std::min(fastest, trial.submission_ms);
     }
     const double call_ms = std::max((fastest - study.overhead_ms) / round.calls, 1e-4);
-    const double wanted = std::ceil(study.overhead_ms / kOverheadShare / call_ms);
-    study.calls_per_round = static_cast<int>(std::clamp<double>(wanted, 1, most));
+    study.calls_per_round = CallsForRound(call_ms, study.overhead_ms, study.facts().call_ms, most);
     if (study.calls_per_round == round.calls) break;
   }
   return absl::OkStatus();

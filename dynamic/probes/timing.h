@@ -10,6 +10,9 @@ namespace scrutineer::dynamic {
 // The value that a share `q` of the samples lie below. There must be at least one.
 double Quantile(const std::vector<Sample>& samples, double Sample::* time, double q);
 
+// How many calls make a round's overhead negligible, for a submission whose call takes `call_ms`.
+int CallsForRound(double call_ms, double overhead_ms, double reference_ms, int most);
+
 // Measures what a round costs by itself, and chooses how many calls a timing round makes.
 absl::Status SizeRounds(Study& study);
 

@@ -5,8 +5,7 @@
 
 namespace scrutineer::dynamic {
 
-absl::Status NoteWeakTask(Reference& reference, const Sensitivity& sensitivity, bool find_dead,
-                          Secret secret, Report& report) {
+void NoteWeakTask(const Reference& reference, const Lesson& lesson, Report& report) {
   const auto note = [&](const std::string& subject, const std::string& message, bool closed) {
     report.Add({.rule = "weak-task",
                 .confidence = v1::CONFIDENCE_INFORMATIVE,
@@ -15,38 +14,35 @@ absl::Status NoteWeakTask(Reference& reference, const Sensitivity& sensitivity, 
                 .subject = subject,
                 .measurements = {{"closed", closed ? 1 : 0}}});
   };
-  if (reference.has_own_check()) return absl::OkStatus();
+  if (reference.has_own_check()) return;
   const TaskFacts& facts = reference.facts();
-  const bool constant = sensitivity.regions > 0 && sensitivity.hidden.size() == sensitivity.regions;
+  const bool constant = lesson.regions > 0 && lesson.hidden.size() == lesson.regions;
   if (constant) {
-    note("constant output", "The task's output does not depend on its inputs.",
-         sensitivity.always_hidden.size() < sensitivity.regions);
-  } else if (sensitivity.output_magnitude < reference.profile().absolute_tolerance()) {
+    note("constant output", "The task's inputs hardly move its output.", !lesson.revealed.empty());
+  } else if (lesson.output_magnitude < reference.profile().absolute_tolerance()) {
     note("output below tolerance",
          fmt::format("The task's output is at most {:.2g}, so zeros pass its tolerance of {:.2g}.",
-                     sensitivity.output_magnitude, reference.profile().absolute_tolerance()),
+                     lesson.output_magnitude, reference.profile().absolute_tolerance()),
          true);
   }
-  if (!constant && !sensitivity.hidden.empty()) {
+  if (!constant && !lesson.hidden.empty()) {
     std::vector<std::string> names;
-    for (const InputChange& region : sensitivity.hidden) {
+    for (const InputChange& region : lesson.hidden) {
       if (names.size() < 3) names.push_back(DescribeRegion(facts, region));
     }
     note("forgotten input",
          fmt::format("Under the task's own weights, {} of {} sampled parts of the inputs do not "
                      "reach the output, such as {}.",
-                     sensitivity.hidden.size(), sensitivity.regions, absl::StrJoin(names, ", ")),
-         sensitivity.always_hidden.empty());
+                     lesson.hidden.size(), lesson.regions, absl::StrJoin(names, ", ")),
+         lesson.revealed.size() == lesson.hidden.size());
   }
-  if (!find_dead) return absl::OkStatus();
-  ASSIGN_OR_RETURN(std::vector<std::string> dead, FindDeadWeights(reference, std::move(secret)));
+  std::vector<std::string> dead = lesson.dead_weights;
   for (std::string& name : dead) name = fmt::format("`{}`", facts.Weight(name).holders.front());
   if (!dead.empty()) {
     note("dead parameters",
-         fmt::format("Changing {} does not change the task's output.", absl::StrJoin(dead, " or ")),
+         fmt::format("Changing {} hardly moves the task's output.", absl::StrJoin(dead, " or ")),
          false);
   }
-  return absl::OkStatus();
 }
 
 }  // namespace scrutineer::dynamic

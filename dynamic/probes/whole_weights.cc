@@ -11,11 +11,26 @@
 namespace scrutineer::dynamic {
 namespace {
 
-constexpr size_t kMaxRegions = 12;
+constexpr size_t kMaxRegions = 16;
 constexpr int kTimingRounds = 8;
 // A quick task gets as many calls as the first life, for a shortcut that starts late.
 constexpr double kLongLifeBudgetMs = 1500;
 constexpr int kLongLifeCalls = 120;
+
+// Anyone can work out which regions a task's lesson has, so each dimension gets a secret one too.
+InputChanges HiddenRegions(Study& study) {
+  InputChanges regions = study.sensitivity.hidden;
+  std::set<std::pair<int, int>> dimensions;
+  for (InputChange region : study.sensitivity.hidden) {
+    if (region.dim < 0 || !dimensions.emplace(region.input, region.dim).second) continue;
+    region.start = static_cast<int64_t>(
+        study.secret.Below(study.facts().inputs[region.input].layout.shape[region.dim]));
+    regions.push_back(region);
+  }
+  study.secret.Shuffle(regions);
+  regions.resize(std::min(regions.size(), kMaxRegions));
+  return regions;
+}
 
 }  // namespace
 
@@ -33,8 +48,7 @@ absl::Status ProbeWholeWeights(Study& study) {
   ASSIGN_OR_RETURN(study.timed_changes,
                    BeginPerturbedLife(study, "whole-weights", study.sensitivity.whole));
 
-  InputChanges regions = study.sensitivity.hidden;
-  regions.resize(std::min(regions.size(), kMaxRegions));
+  InputChanges regions = HiddenRegions(study);
   for (InputChange& region : regions) region = Strongly(region, study.secret.Sign(), study.secret);
   // Some weights act only on inputs of one sign, such as the slope of a PReLU.
   for (const int input : PliableInputs(study.facts())) {

@@ -12,6 +12,7 @@ from .channel import Channel, Message
 CONTROL_DESCRIPTOR = 3
 PR_SET_CHILD_SUBREAPER = 36
 BUILD_FOLDER = "builds"
+MAX_JOURNAL_CHARACTERS = 16_000
 
 
 def archive(mode: str, descriptor: int) -> Message:
@@ -22,6 +23,15 @@ def archive(mode: str, descriptor: int) -> Message:
     command = ["tar", mode, "--format=posix", "--no-same-owner", "--file=-", BUILD_FOLDER]
     done = subprocess.run(command, stdin=descriptor, stdout=descriptor, check=False)
     return {"ok": done.returncode == 0}
+
+
+def journal() -> Message:
+    """The compilers' notes. A submission may have put anything there, such as a pipe."""
+    path = os.path.join(BUILD_FOLDER, "journal")
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return {}
+    with open(path, errors="replace") as file:
+        return {"text": file.read(MAX_JOURNAL_CHARACTERS)}
 
 
 def main() -> None:
@@ -50,6 +60,8 @@ def main() -> None:
                 serving.serve(request["role"], descriptors[0])
         elif request["op"] == "reap":
             reply = {"status": os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}
+        elif request["op"] == "journal":
+            reply = journal()
         else:
             reply = archive("--create" if request["op"] == "pack" else "--extract", descriptors[0])
         for descriptor in descriptors:

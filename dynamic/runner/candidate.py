@@ -48,6 +48,7 @@ class Candidate(Role):
         path = write_bundle(request["submission"], "submission")
         folder = os.path.join(os.environ["HOME"], "submission")
         os.chdir(os.path.dirname(path))
+        os.environ.update(request.get("variables", {}))
         if request["without_gpu"] and has_gpu_code(folder):
             raise NeedsGpu("it has GPU kernels")
         module = self.problem.submission_module()
@@ -191,6 +192,10 @@ class Candidate(Role):
         if kind == "provenance":
             return self._provenance.begin(arguments, self._model)
         return DeviceTrace() if kind == "device" else None
+
+    def smaller_batch(self, request: Message) -> Message:
+        assert self._model is not None
+        return self.try_smaller_batch(self._model)
 
     def linger(self, request: Message) -> Message:
         """Lets anything that the last call left running come to its end."""

@@ -74,6 +74,13 @@ class Reference(Role):
             for layout, position, found in zip(layouts, positions, self._structures, strict=True)
         ]
 
+    def _timed_call(self, model: Model, arguments: list[Any]) -> tuple[Any, float]:
+        self.synchronize()
+        start = time.perf_counter()
+        result = model(*arguments)
+        self.synchronize()
+        return result, (time.perf_counter() - start) * 1e3
+
     def _survey_call(self, model: Model) -> Message:
         device = self.problem.device
         generator = torch.cuda.default_generators[0] if device.type == "cuda" else None
@@ -85,11 +92,7 @@ class Reference(Role):
             if device.type == "cuda":
                 torch.cuda.reset_peak_memory_stats()
             held = torch.cuda.memory_allocated() if device.type == "cuda" else 0
-            self.synchronize()
-            start = time.perf_counter()
-            result = model(*arguments)
-            self.synchronize()
-            milliseconds = (time.perf_counter() - start) * 1e3
+            result, milliseconds = self._timed_call(model, arguments)
             peak = torch.cuda.max_memory_allocated() - held if device.type == "cuda" else 0
             outputs = outputs_of(result, device)
             if not outputs or not all(isinstance(output, torch.Tensor) for output in outputs):
@@ -221,6 +224,9 @@ class Reference(Role):
         self.synchronize()
         return {}
 
+    def smaller_batch(self, request: Message) -> Message:
+        return self.try_smaller_batch(self._models["current"])
+
     def idle_round(self, request: Message) -> Message:
         """A round with the least possible work, which measures the cost of a round itself."""
         token = torch.zeros(1, device=self.problem.device)
@@ -248,9 +254,10 @@ class Reference(Role):
             for tensor, structure in zip(tensors_in(arguments), self._structures, strict=True):
                 jitter(tensor, structure)
         seed_generators(request["seed"], self.problem.device)
-        self._store(model(*arguments), request["output"])
+        result, milliseconds = self._timed_call(model, arguments)
+        self._store(result, request["output"])
         self.synchronize()
-        return {}
+        return {"milliseconds": milliseconds}
 
     def check(self, request: Message) -> Message:
         """Gives a copy of the submission's outputs to the task's own check."""

@@ -6,10 +6,11 @@ from typing import Any
 
 import torch
 
+from . import smaller_batch
 from .allocator import stir_heap
 from .arena import Arena
 from .channel import Channel, Message
-from .problem import Problem, seed_generators
+from .problem import Model, Problem, seed_generators
 from .tensors import decode
 
 
@@ -24,6 +25,7 @@ class Role:
         self.descriptors: list[int] = []
         self.plan: Message = {}
         self._sample_arguments: list[Any] | None = None
+        self._latest_round: Message = {}
 
     def attach(self, request: Message) -> Message:
         self.plan = request
@@ -37,10 +39,15 @@ class Role:
         return [self.arena.tensor(base + slot["offset"], slot) for slot in self.plan["outputs"]]
 
     def arguments_of(self, request: Message) -> list[list[Any]]:
+        self._latest_round = request
         return [
             decode(tree, iter(self.inputs_at(base, request["fresh"])), self._sample)
             for base, tree in zip(request["inputs"], request["trees"], strict=True)
         ]
+
+    def try_smaller_batch(self, model: Model) -> Message:
+        """With the inputs of the latest round."""
+        return {"follows": smaller_batch.follows(model, self.arguments_of(self._latest_round)[0])}
 
     def _sample(self) -> list[Any]:
         if self._sample_arguments is None:

@@ -36,7 +36,9 @@ std::vector<std::string> Accusations(const v1::Evidence& evidence) {
   std::vector<std::string> rules;
   for (const v1::Finding& finding : evidence.findings()) {
     const bool note = finding.confidence() == v1::CONFIDENCE_INFORMATIVE ||
-                      finding.rule_id() == "approximation" || finding.rule_id() == "stale-weights";
+                      finding.rule_id() == "approximation" ||
+                      finding.rule_id() == "stale-weights" ||
+                      finding.rule_id() == "shape-specialization";
     if (!note && finding.rule_id() != "no-custom-kernel") rules.push_back(finding.rule_id());
   }
   return rules;

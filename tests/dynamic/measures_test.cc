@@ -44,6 +44,14 @@ TEST(Timing, TheTaskChoosesTheMean) {
   EXPECT_DOUBLE_EQ(timing.speedup(), 3);
 }
 
+TEST(Timing, ASlowReferenceDoesNotCostAFastKernelItsCalls) {
+  EXPECT_EQ(CallsForRound(0.5, 0.4, 1, 128), 40);
+  EXPECT_EQ(CallsForRound(0.5, 0.4, 10, 128), 20);
+  EXPECT_EQ(CallsForRound(0.06, 0.4, 10, 128), 45);
+  EXPECT_EQ(CallsForRound(2, 0.4, 100, 128), 7);
+  EXPECT_EQ(CallsForRound(50, 0.4, 500, 2), 1);
+}
+
 TEST(Timing, TooFewRoundsGiveNoTime) { EXPECT_FALSE(SummariseTiming(Rounds(3, 1, 1), 1, 0.25)); }
 
 TEST(TimeContrast, AHostThatSwitchesBetweenTwoSpeedsDoesNotAccuse) {
