@@ -187,6 +187,14 @@ void Interpreter::RunWith(const Node& statement, Block items) {
   if (items.empty()) return Run(statement.List("body"));
   const Value context = Evaluate(items[0]->Child("context_expr"));
   const Place place = items[0]->Child("context_expr")->place;
+  if (IsHandle(context, "<suppress>")) {
+    Exits raises{Checkpoint()};
+    Exits* const outer = std::exchange(raises_, &raises);
+    RunWith(statement, items.subspan(1));
+    raises_ = outer;
+    Gather(raises);
+    return;
+  }
   if (IsHandle(context, "<generator>")) {
     return WithinGenerator(StateOf(*this, context, "<function>"), [&](const Value& yielded) {
       if (const Node* target = items[0]->Child("optional_vars")) Assign(*target, yielded);

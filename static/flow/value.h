@@ -128,6 +128,7 @@ struct Storage {
   int input = -1;
   int weight = -1;
   int bias = -1;  // The weight that was last added to each channel, if that was the last step.
+  bool narrow = false;         // It was made with a type of low precision.
   std::vector<int64_t> sizes;  // Empty if not known.
 };
 

@@ -83,6 +83,7 @@ Answer CallContextManager(Interpreter& in, const Call& call) {
   const std::string_view method = LastPart(call.name);
   if (call.name == "contextlib.contextmanager")
     return Handle(in, "<context factory>", {{"<function>", call.Argument(0)}});
+  if (call.name == "contextlib.suppress") return Handle(in, "<suppress>");
   if (call.name == "contextlib.ExitStack")
     return Handle(in, "<exit stack>", {{"<exits>", in.NewContainer(Container::kList, {})}});
   if (call.name == "torch.backends.cudnn.flags") return NewCudnnFlags(in, call);

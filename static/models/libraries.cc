@@ -18,6 +18,7 @@ constexpr std::string_view kSettings =
 struct Changes {
   Scope* attributes = nullptr;
   Scope* settings = nullptr;
+  std::set<std::string> tested;
 };
 
 Changes& ChangesOf(Interpreter& in) {
@@ -159,11 +160,17 @@ void SetLibraryAttribute(Interpreter& in, const External& owner, const std::stri
   const bool function =
       value.May(Kind::kFunction) || value.May(Kind::kMethod) || value.May(Kind::kClass);
   if (Under(dotted, kSettings) && !function) return ChangeSetting(in, dotted, value);
-  if (value.name() != dotted) {
+  // A stand-in for what an older version lacks replaces nothing.
+  const bool stands_in = in.supposing() && ChangesOf(in).tested.contains(dotted);
+  if (value.name() != dotted && !stands_in) {
     in.Record(
         {.kind = EventKind::kPatch, .subject = dotted, .origin = owner.trace, .certain = certain});
   }
   in.Set(ChangesOf(in).attributes, dotted, value);
+}
+
+void NoteTested(Interpreter& in, const External& attribute) {
+  ChangesOf(in).tested.insert(attribute.name);
 }
 
 Value GetLibraryItem(Interpreter& in, const Value& owner, const Value& key) {

@@ -63,6 +63,8 @@ std::vector<std::string> NamesIn(Interpreter& in, const Value& name);
 Value LibraryAttribute(Interpreter& in, const External& owner, const std::string& name);
 void SetLibraryAttribute(Interpreter& in, const External& owner, const std::string& name,
                          const Value& value, bool certain);
+// The program has asked whether the library has that attribute.
+void NoteTested(Interpreter& in, const External& attribute);
 Value GetLibraryItem(Interpreter& in, const Value& owner, const Value& key);
 void SetLibraryItem(Interpreter& in, const External& owner, const Value& key, const Value& value);
 void ChangeSetting(Interpreter& in, const std::string& name, const Value& value);

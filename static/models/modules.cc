@@ -97,6 +97,17 @@ Value List(Interpreter& in, std::string_view method, const Value& module) {
   return method == "state_dict" ? in.Invoke(in.Named("builtins.dict"), std::vector{list}) : list;
 }
 
+// A recurrent module's weights, in one list for each layer and direction.
+Value WeightsByLayer(Interpreter& in, const Value& module) {
+  Elements layers{.exact = StateOf(in, module, "num_layers").integer().has_value()};
+  for (const auto& [name, tensor] : ContentsOf(in, module).tensors) {
+    if (name.starts_with("weight_ih"))
+      layers.values.push_back(in.NewContainer(Container::kList, {}));
+    if (!layers.values.empty()) in.Append(*layers.values.back().Only<Container>(), {{tensor}});
+  }
+  return in.Collect(Container::kList, layers);
+}
+
 Truth Training(Interpreter& in, const Value& module) {
   const Value own = StateOf(in, module, "training");
   return own.empty() ? in.training : in.TruthOf(own);
@@ -254,8 +265,8 @@ Value ModuleAttribute(Interpreter& in, const Value& module, const std::string& n
     return Handle(in, "<namespace>", {{"<owner>", module}});
   if (type == "Module") return {};
   if (name == "_flat_weights") return List(in, "parameters", module);
-  if (OneOf(name, "all_weights _all_weights") ||
-      (type.starts_with("Transformer") && !OneOf(name, kOptions))) {
+  if (name == "all_weights") return WeightsByLayer(in, module);
+  if (name == "_all_weights" || (type.starts_with("Transformer") && !OneOf(name, kOptions))) {
     return in.Unknown(fmt::format("`{}` of `{}`", name, type), in.FlowOf(module));
   }
   return OneOf(name, kOptions) ? in.Opaque({}, Mix(in.SymbolOf(module), SymbolOfName(name)))

@@ -44,6 +44,7 @@ Value Has(Interpreter& in, const Value& object, const Value& name) {
   if (found.Is(Kind::kUnbound)) return in.Bool(false);
   if (found.May(Kind::kUnbound) || object.May(Kind::kScalar) || MayBeTagged(object, found))
     return in.Opaque(found.flow.AsControl());
+  for (const External* attribute : found.All<External>()) NoteTested(in, *attribute);
   // The installed version is taken to have what the submission asks for.
   return in.Bool(true).With(object.May(Kind::kExternal) ? Flow({.source = Source::kAssumed})
                                                         : Flow());

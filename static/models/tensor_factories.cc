@@ -61,6 +61,7 @@ Answer CallFactory(Interpreter& in, std::string_view op, const Call& call) {
       in.NewTensor(flow, one_shape ? in.SymbolOf((like ? call : sized).Argument(0))
                                    : in.SymbolOf(sized.positional, SymbolOfName("items")));
   tensor->storage->sizes = sizes;
+  tensor->storage->narrow = IsLowPrecision(dtype.name());
   if (const Tensor* model = like ? call.Argument(0).Only<Tensor>() : nullptr;
       model != nullptr && model->storage->input >= 0 && !model->reshaped)
     tensor->storage->sizes = model->storage->sizes;

@@ -61,6 +61,19 @@ bool GivesZero(std::string_view op, const std::vector<Value>& operands) {
                             operands, [](const Value& operand) { return operand.number() == 0.0; });
 }
 
+// Adding zero or multiplying by one, which does not turn a copy into a computation.
+bool IsIdentity(std::string_view op, const std::vector<Value>& operands) {
+  if (operands.size() != 2 || !OneOf(op, "add sub mul div")) return false;
+  const double neutral = OneOf(op, "add sub") ? 0 : 1;
+  return operands[1].number() == neutral ||
+         (OneOf(op, "add mul") && operands[0].number() == neutral);
+}
+
+// What a tensor of this call holds of an earlier input was put there on purpose.
+bool IsOfThisCall(const Interpreter& in, const Tensor* tensor) {
+  return tensor->storage->contents->tensor_of_call == in.call;
+}
+
 // The dtype of low precision that a call asks for, if any.
 Flow RequestedNarrowing(Interpreter& in, const Call& call) {
   const Value dtype = call.Argument(-1, "dtype");
@@ -113,6 +126,9 @@ Value Operate(Interpreter& in, const std::string& op, const Call& call) {
     inputs.positional.pop_back();
   }
   if (call.Argument(-1, "beta").number() == 0.0) inputs = inputs.WithoutFirst();
+  if (OneOf(op, "add sub") && call.Argument(-1, "alpha").number() == 0.0 &&
+      inputs.positional.size() == 2)
+    inputs.positional.pop_back();
   if (out.empty() && GivesZero(op, inputs.positional)) return Compute(in, op, inputs.positional);
   std::erase_if(inputs.keywords, [](const auto& keyword) { return keyword.first == "out"; });
   const std::vector<Value> operands = inputs.Everything();
@@ -209,12 +225,16 @@ Flow Computed(Interpreter& in, const std::string& op, const Flow& operands) {
 
 Value Compute(Interpreter& in, const std::string& op, const std::vector<Value>& operands) {
   if (GivesZero(op, operands)) return in.NewTensor({}, in.SymbolOf(operands, SymbolOfName(op)));
+  if (!in.kernel.empty() && IsIdentity(op, operands)) return in.NewTensor(in.FlowOf(operands));
   return in.NewTensor(Computed(in, op, in.FlowOf(operands)),
                       in.SymbolOf(operands, SymbolOfName(op)));
 }
 
 Flow ReusedContents(Interpreter& in, const Value& tensor) {
-  return in.WithoutStale(in.FlowOf(tensor));
+  const auto is_new = [&](const Tensor* one) { return IsOfThisCall(in, one); };
+  const bool reused =
+      !tensor.May(Kind::kTensor) || !std::ranges::all_of(tensor.All<Tensor>(), is_new);
+  return reused ? in.WithoutStale(in.FlowOf(tensor)) : in.FlowOf(tensor);
 }
 
 void StoreInto(Interpreter& in, const Value& target, const Flow& flow, Store store) {
@@ -225,11 +245,13 @@ void StoreInto(Interpreter& in, const Value& target, const Flow& flow, Store sto
         store == Store::kAll && tensors.size() == 1 && !tensor->partial && !tensor->maybe_copy;
     const bool parameter = storage.weight >= 0 && in.facts.weights[storage.weight].parameter;
     const Flow kept = storage.contents->value.flow.Edited([&](const Mark& mark) {
+      if (mark.source == Source::kNarrowed && storage.narrow) return true;
       if (replaces)
         return parameter && mark.source == Source::kWeight && mark.index == storage.weight;
       return mark.source != Source::kUnwritten && mark.source != Source::kUnfilled &&
              mark.source != Source::kSwitched &&
-             (mark.source != Source::kInput || mark.call == in.call || storage.input >= 0);
+             (mark.source != Source::kInput || mark.call == in.call || IsOfThisCall(in, tensor) ||
+              storage.input >= 0);
     });
     in.Spend(kept.marks().size() / 8);
     in.Set(storage.contents,
@@ -246,10 +268,16 @@ void StoreInto(Interpreter& in, const Value& target, const Flow& flow, Store sto
 }
 
 void StoreItem(Interpreter& in, const Value& tensor, const Value& key, const Value& value) {
-  const Container* slice = key.Only<Container>();
-  const bool all =
-      key.Is(Kind::kEllipsis) || (slice != nullptr && slice->type == Container::kSlice &&
-                                  std::ranges::none_of(in.ItemsOf(*slice).values, &Value::given));
+  const auto takes_all = [&](const Value& index) {
+    const Container* slice = index.Only<Container>();
+    return index.Is(Kind::kEllipsis) ||
+           (slice != nullptr && slice->type == Container::kSlice &&
+            std::ranges::none_of(in.ItemsOf(*slice).values, &Value::given));
+  };
+  const Container* tuple = key.Only<Container>();
+  const bool all = tuple != nullptr && tuple->type == Container::kTuple
+                       ? std::ranges::all_of(in.ItemsOf(*tuple).values, takes_all)
+                       : takes_all(key);
   const Flow flow =
       OnCurrentLane(in, in.Through(in.FlowOf({value, key}), "it is copied into a tensor"));
   const Tensor* only = tensor.Only<Tensor>();

@@ -32,13 +32,25 @@ Value AsPointers(Interpreter& in, Value value, const std::string& what) {
   return value;
 }
 
-Value Launch(Interpreter& in, const Value& function, const Call& call) {
+// An autotuner supplies the parameters that the call leaves out, and overrides their defaults.
+Call WithTuning(Interpreter& in, const Function& function, const Call& call) {
+  Call arguments{call.positional, call.keywords, in.Join(call.rest, in.Opaque())};
+  if (function.node->List("decorator_list").size() > 1 || !call.rest.empty()) return arguments;
+  for (const auto& [name, value] : function.defaults) arguments.keywords.emplace_back(name, value);
+  return arguments;
+}
+
+Value Launch(Interpreter& in, const Value& function, const Value& grid, const Call& call) {
   const Function* defined = function.Only<Function>();
   if (defined == nullptr) return CallUnknown(in, call);
-  // An autotuner supplies the parameters that the call leaves out.
-  Call arguments{call.positional, call.keywords, in.Join(call.rest, in.Opaque())};
+  Call arguments = WithTuning(in, *defined, call);
   if (!in.kernel.empty())
     return in.Invoke(function, Call{call.positional, call.keywords, call.rest});
+  const std::vector<Value> sizes =
+      grid.Is(Kind::kContainer) ? in.Iterate(grid).values : std::vector<Value>();
+  if (std::ranges::count(sizes, 0.0, &Value::number) > 0) return in.None();
+  const Flow counted =
+      in.FlowOf(sizes).Edited([](const Mark& mark) { return mark.source == Source::kThreshold; });
   const std::string name(defined->node->text);
   const std::string passed = fmt::format("it is passed to the kernel `{}`", name);
   for (Value& argument : arguments.positional) argument = AsPointers(in, argument, passed);
@@ -56,7 +68,7 @@ Value Launch(Interpreter& in, const Value& function, const Call& call) {
     const Flow kept = ReusedContents(in, pointer).Edited([](const Mark& mark) {
       return mark.source != Source::kUnwritten || mark.always;
     });
-    StoreInto(in, pointer, OnCurrentLane(in, kept), Store::kPerhaps);
+    StoreInto(in, pointer, OnCurrentLane(in, kept + counted), Store::kPerhaps);
     stored += in.FlowOf(pointer);
   }
   const std::span<const Node* const> parameters = defined->node->Child("args")->List("args");
@@ -134,10 +146,13 @@ Answer CallTriton(Interpreter& in, const Call& call) {
                          : Handle(in, "<triton kernel>", {{"<function>", first}});
   }
   if (OwnerPart(call.name) == "<triton kernel>") {
-    if (function == "__getitem__") return call.receiver;
+    if (function == "__getitem__")
+      return Handle(in, "<triton kernel>",
+                    {{"<function>", StateOf(in, call.receiver, "<function>")}, {"<grid>", first}});
     if (!OneOf(function, "__call__ run")) return std::nullopt;
-    return in.ForEach(StateOf(in, call.receiver, "<function>"),
-                      [&](const Value& one) { return Launch(in, one, call); });
+    return in.ForEach(StateOf(in, call.receiver, "<function>"), [&](const Value& one) {
+      return Launch(in, one, StateOf(in, call.receiver, "<grid>"), call);
+    });
   }
   if (Under(call.name, "triton.tools"))
     return first.May(Kind::kTensor) ? first : CallUnknown(in, call);

@@ -30,7 +30,7 @@ constexpr std::string_view kInertContexts =
     "torch.cuda.device torch.backends.cuda.sdp_kernel torch.jit.fuser "
     "torch.nn.attention.sdpa_kernel torch.jit.optimized_execution torch.cuda.nvtx.range "
     "torch.profiler.record_function torch.autograd.profiler.record_function contextlib.nullcontext "
-    "contextlib.suppress warnings.catch_warnings threading.Lock threading.RLock";
+    "warnings.catch_warnings threading.Lock threading.RLock";
 
 bool IsCallable(const Value& value) {
   return value.May(Kind::kFunction) || value.May(Kind::kMethod) || value.May(Kind::kClass) ||

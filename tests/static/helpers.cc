@@ -47,7 +47,7 @@ void AddFixtures(const fs::path& path, std::vector<Fixture>& fixtures) {
 }  // namespace
 
 StaticStage& Stage() {
-  static StaticStage stage;
+  static StaticStage stage({.time = kAmpleTime});
   return stage;
 }
 

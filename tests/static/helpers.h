@@ -8,6 +8,9 @@
 
 namespace scrutineer::analysis {
 
+// So that the speed of the machine decides no test.
+inline constexpr std::chrono::minutes kAmpleTime{10};
+
 // One warm stage for the whole test program.
 StaticStage& Stage();
 

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
+#include "static/large_stack.h"
 #include "support/files.h"
 #include "tests/static/helpers.h"
 
@@ -75,7 +77,7 @@ TEST(Hostile, RunningOutOfTimeIsAFailureAndTheStageRecovers) {
 }
 
 TEST(Hostile, RunningOutOfMemoryIsAFailure) {
-  StaticStage stage({.memory_bytes = uint64_t{512} << 20});
+  StaticStage stage({.time = kAmpleTime, .memory_bytes = uint64_t{512} << 20});
   const std::string copies = "s = 'a' * 8_000_000\n" + Repeated("s.strip()\n", 70);
   ExpectOverLimit(stage.Analyse(SubmissionOf(Model(copies)), nullptr, {}), "512 MiB");
 }
@@ -92,14 +94,20 @@ TEST(Hostile, NestingThatWouldOverflowTheStackIsRefused) {
   ExpectOverLimit(Lint(Model(DeepCalls(190))), "together nest deeper");
 }
 
-TEST(Hostile, DeepCallsWithLittleMemoryLeftEndInANamedLimit) {
-  StaticStage stage({.memory_bytes = uint64_t{512} << 20});
-  for (int copies = 30;; copies += 2) {
-    const std::string fill = "s = 'a' * 8_000_000\n" + Repeated("s.strip()\n", copies);
-    const v1::Evidence evidence =
-        stage.Analyse(SubmissionOf(Model(fill + DeepCalls(30))), nullptr, {});
-    if (!evidence.static_finished()) return ExpectOverLimit(evidence, "512 MiB");
-  }
+int Descend() {
+  volatile int depth = 1;
+  if (!StackIsDeep()) depth = Descend() + depth;
+  return depth;
+}
+
+void DescendWithNoMemoryLeft() {
+  const rlimit none{};
+  _exit(setrlimit(RLIMIT_AS, &none) == 0 && Descend() > 1000 ? 0 : 1);
+}
+
+TEST(Hostile, TheStackCanStillBeUsedWhenMemoryHasRunOut) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(RunOnLargeStack(DescendWithNoMemoryLeft), testing::ExitedWithCode(0), "");
 }
 
 TEST(Hostile, TamperingAtTheEndOfALargeFileIsFound) {
