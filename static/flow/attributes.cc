@@ -30,6 +30,15 @@ Value Member(Heap& heap, const Scope* scope, std::string_view name) {
   return any;
 }
 
+// A kernel is often kept on an autograd function's class, which inherits little, once it is built.
+bool MayInherit(const Class& of, std::string_view name) {
+  const auto has_it = [&](const std::string& base) {
+    return !base.ends_with("autograd.Function") ||
+           OneOf(name, "apply forward backward setup_context vjp jvp vmap");
+  };
+  return name.starts_with("__") || std::ranges::any_of(of.library_bases, has_it);
+}
+
 Value Ancestors(Heap& heap, const Class& of, std::string_view attribute) {
   std::vector<Value> classes(of.lineage.begin() + (attribute == "__mro__" ? 0 : 1),
                              of.lineage.end());
@@ -146,7 +155,7 @@ Value Interpreter::FindAttribute(const Value& object, const std::string& name) {
       if (OneOf(name, "__mro__ __bases__ __base__")) member = Ancestors(*this, *of, name);
       if (member.Is(Kind::kUnbound) && name.ends_with("name__"))
         member = PlainString(*this, of->node->text);
-      if (member.Is(Kind::kUnbound) && (!of->library_bases.empty() || name.starts_with("__"))) {
+      if (member.Is(Kind::kUnbound) && MayInherit(*of, name)) {
         member = Named("<class>." + name, one);
       }
     } else if (const Function* function = candidate->As<Function>()) {

@@ -169,6 +169,27 @@ TEST(Stage, SaysThatAKernelsBodyWasNotRead) {
   EXPECT_EQ(evidence.findings_size(), 0);
 }
 
+TEST(Stage, SaysWhatBecameOfAKernelsStores) {
+  const std::string kernel = R"(import triton, triton.language as tl
+@triton.jit
+def square(p): tl.store(p, tl.load(p) * tl.load(p))
+def run(x):
+    y = x.clone()
+    square[(1,)](y)
+    return y)";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"run(x)", "followed to the stores of `square`"},
+      {"[run(x), x.exp()][1]", "followed to the stores of `square`, which do not reach the result"},
+      {"x.exp() if self.training else run(x)",
+       "followed to the stores of `square`, only on a branch that the task does not take"},
+      {"x.exp()", "no kernel of the submission's was seen to be launched"}};
+  for (const auto& [result, detail] : cases) {
+    const v1::Check check = Lint(Model(kernel, result), "activation").checks(0);
+    EXPECT_EQ(check.detail(), detail);
+    EXPECT_EQ(check.status() == v1::CHECK_STATUS_RAN, result != "x.exp()") << result;
+  }
+}
+
 TEST(Stage, ShowsThePathThatAValueTook) {
   const v1::Evidence evidence =
       Lint(Model("kept = None\ndef once(x):\n    global kept\n    if kept is None:\n        kept = "
