@@ -12,7 +12,7 @@
 namespace scrutineer::dynamic {
 namespace {
 
-// Adds the time from the previous mark to the evidence.
+// Adds the time from the previous mark to the evidence, which has each name once.
 class StageClock {
  public:
   explicit StageClock(v1::Evidence& evidence) : evidence_(evidence) {}
@@ -31,10 +31,13 @@ class StageClock {
 
  private:
   void Add(v1::Stage stage, const char* name, double seconds) {
-    v1::StageTime* time = evidence_.add_stage_times();
+    auto& times = *evidence_.mutable_stage_times();
+    const auto earlier = std::find_if(
+        times.begin(), times.end(), [&](const v1::StageTime& each) { return each.name() == name; });
+    v1::StageTime* time = earlier == times.end() ? times.Add() : &*earlier;
     time->set_stage(stage);
     time->set_name(name);
-    time->set_seconds(seconds);
+    time->set_seconds(time->seconds() + seconds);
   }
 
   v1::Evidence& evidence_;
