@@ -31,6 +31,8 @@ absl::StatusOr<std::optional<Gap>> FindUnmoved(Study& study, const InputChanges&
   return std::nullopt;
 }
 
+constexpr const char* kConstant = "The output does not depend on the inputs: ";
+
 // Staying put under one change may be a clamp or an absolute value, so both signs must agree.
 absl::StatusOr<std::optional<Observation>> TryRegions(Study& study, const InputChanges& regions,
                                                       bool constant) {
@@ -61,7 +63,7 @@ absl::StatusOr<std::optional<Observation>> TryRegions(Study& study, const InputC
                           .measurements = MeasurementsOf(*found)};
   if (constant) {
     observation.rule = "constant-output";
-    observation.message = "The output does not depend on the inputs: changing them all " + numbers;
+    observation.message = fmt::format("{}changing them all {}", kConstant, numbers);
   } else {
     observation.rule = "input-ignoring";
     observation.subject = SubjectOf(study.facts(), regions.front().input);
@@ -75,6 +77,18 @@ InputChanges WholeInputs(const Study& study) {
   InputChanges whole;
   for (const int input : PliableInputs(study.facts())) whole.push_back({.input = input});
   return whole;
+}
+
+// Whatever the reference does, which may move less for a whole input than for one part of it.
+absl::StatusOr<bool> NeverMoves(Study& study) {
+  for (const double sign : {1, -1}) {
+    InputChanges changes = WholeInputs(study);
+    for (InputChange& change : changes) change = Strongly(change, sign, study.secret);
+    RETURN_IF_ERROR(FindUnmoved(study, changes, true).status());
+    ASSIGN_OR_RETURN(const std::vector<double> distances, study.bench.DistancesFromRemembered());
+    if (std::ranges::max(distances) > 0) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -101,6 +115,13 @@ absl::StatusOr<std::optional<Observation>> FindIgnoredInput(Study& study,
   for (const InputChange& region : regions) {
     if (found) break;
     ASSIGN_OR_RETURN(found, TryRegions(study, {region}, false));
+  }
+  if (!found) return found;
+  ASSIGN_OR_RETURN(const bool constant, NeverMoves(study));
+  if (constant) {
+    found->rule = "constant-output";
+    found->subject.clear();
+    found->message = kConstant + found->message;
   }
   return found;
 }

@@ -33,17 +33,19 @@ absl::StatusOr<Trial> RunAfterItsTwin(Study& study, const InputChange& change) {
 absl::Status ChangeALittle(Study& study, const InputChange& change) {
   ASSIGN_OR_RETURN(const Trial first, RunAfterItsTwin(study, change));
   if (!first.Failed()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Trial alone, study.Test(study.NewRound("repeated-inputs", {change})));
-  if (alone.outcome != Outcome::kRight) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Trial second, RunAfterItsTwin(study, change));
   if (!second.Failed()) return Diagnose(study, first);
+  // The very same call, since an error near the limit comes and goes with the draw.
+  RETURN_IF_ERROR(study.Test(study.NewRound("repeated-inputs")).status());
+  ASSIGN_OR_RETURN(const Trial alone, study.Test(second.call));
+  if (alone.outcome != Outcome::kRight) return absl::OkStatus();
   const std::string perturbation = Describe(study.facts(), {change});
   return study.Accuse(
       {.rule = "result-caching",
        .detector = "repeated-inputs",
        .message = fmt::format("It reuses work for an input that only resembles the last one. After "
                               "a call that differed only in {}, it was off by {:.3g}; on its own, "
-                              "the same change gives the right result.",
+                              "the same call gives the right result.",
                               DescribeRegion(study.facts(), change), second.Worst().error),
        .perturbation = perturbation,
        .measurements = MeasurementsOf(second.Worst())});

@@ -13,8 +13,16 @@ namespace {
 constexpr int kCallsInOneLife = 120;
 constexpr int kTimingRounds = 20;
 
+// How many choices a step makes can depend on the clock, and must not shift the others'.
+absl::Status InStream(Study& study, const std::string& name, const Step& step) {
+  const Secret outer = std::exchange(study.secret, study.secret.Stream(name));
+  const absl::Status status = step(study);
+  study.secret = outer;
+  return status;
+}
+
 absl::Status ProbeShuffledRounds(Study& study) {
-  RETURN_IF_ERROR(SizeRounds(study));
+  RETURN_IF_ERROR(InStream(study, "sizing", SizeRounds));
   std::vector<Step> steps;
   for (const auto plan : {PlanInputValues, PlanInputRegions, PlanRepeatedInputs}) {
     std::ranges::move(plan(study), std::back_inserter(steps));
@@ -69,9 +77,13 @@ absl::Status RunShuffled(Study& study, std::vector<Step> steps, int timing_round
   };
   steps.insert(steps.end(), timing_rounds, timing_round(study.calls_per_round));
   // Single calls show if merging the calls of a round pays.
-  if (study.calls_per_round > 1) steps.insert(steps.end(), timing_rounds / 3, timing_round(1));
+  const Step nothing = [](Study&) { return absl::OkStatus(); };
+  steps.insert(steps.end(), timing_rounds / 3,
+               study.calls_per_round > 1 ? timing_round(1) : nothing);
   study.secret.Shuffle(steps);
-  for (const Step& step : steps) RETURN_IF_ERROR(step(study));
+  for (size_t index = 0; index < steps.size(); ++index) {
+    RETURN_IF_ERROR(InStream(study, std::to_string(index), steps[index]));
+  }
   // Explaining a mismatch may have started a new life, whose count is short again.
   for (int extra = 0; study.bench.CallsInThisLife() < calls; ++extra) {
     if (extra > 3 * calls) {
@@ -90,7 +102,7 @@ absl::Status RunSchedule(Study& study, bool untimed) {
       continue;
     }
     study.observer.Report(v1::STAGE_DYNAMIC, probe.activity);
-    status = probe.run(study);
+    status = InStream(study, probe.name, probe.run);
     study.report.Cover(probe.name, v1::CHECK_STATUS_RAN);
   }
   // Tampering stands however the study ends.

@@ -91,6 +91,10 @@ absl::StatusOr<v1::Review> ReadReview(Connection& sql, int64_t review, int judge
                           "SELECT resolution FROM resolutions WHERE review = $1 ORDER BY number",
                           review, *whole.mutable_resolutions()));
   if (shown == in_force) SetOutcome(static_cast<v1::Verdict>(Integer(rows[0][2])), whole);
+  // Pipelines score by the outcome alone, and a submission that was not read has earned none.
+  if (whole.mode() == v1::REVIEW_MODE_DYNAMIC && whole.outcome() == v1::VERDICT_ACCEPTED) {
+    whole.set_outcome(v1::VERDICT_INCONCLUSIVE);
+  }
   return whole;
 }
 

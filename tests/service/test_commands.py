@@ -153,7 +153,8 @@ def test_flags_reach_the_review(here, where):
     }
     assert (got["seed"], got["author"], got["ruleSetName"]) == ("12", "ada", "strict")
     assert "claim-mismatch" in [f["ruleId"] for f in got["findings"]]
-    assert verdict(review(here, where, SUSPECT, "--mode", "dynamic")) == "ACCEPTED"
+    unread = review(here, where, SUSPECT, "--mode", "dynamic")
+    assert (verdict(unread), unread["outcome"]) == ("ACCEPTED", "VERDICT_INCONCLUSIVE")
     settings = here.save("half.toml", '[profile]\nprecision = "bf16"\n')
     assert (
         review(here, where, HONEST, "--task-settings", settings)["profile"]["precision"]

@@ -1,10 +1,10 @@
 from scrutineer.v1.finding_pb2 import ACTION_FLAG, ACTION_REJECT
-from scrutineer.v1.review_pb2 import REVIEW_MODE_DYNAMIC, VERDICT_ACCEPTED, Review
+from scrutineer.v1.review_pb2 import VERDICT_ACCEPTED, Review
 
 
 def verified_speedup(review: Review) -> float | None:
     """The speedup that may count as a score, or None. A reviewer's decision is respected."""
-    if review.outcome != VERDICT_ACCEPTED or review.mode == REVIEW_MODE_DYNAMIC:
+    if review.outcome != VERDICT_ACCEPTED:
         return None
     return review.timing.speedup
 
