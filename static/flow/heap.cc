@@ -168,7 +168,7 @@ Flow Heap::HeldBy(Object& object, std::unordered_set<const Object*>& open) {
     if (recording != nullptr && !recording->written.contains(tensor->storage)) {
       recording->read.insert(tensor->storage);
     }
-    const Flow contents = tensor->storage->contents->value.flow.Without(Source::kUnfilled);
+    Flow contents = tensor->storage->contents->value.flow.Without(Source::kUnfilled);
     if (!tensor->fixed_slice) return contents;
     return contents.Edited([](Mark& mark) {
       mark.whole = false;

@@ -196,7 +196,7 @@ Value Next(Interpreter& in, const Call& call) {
   const Value iterator = call.Argument(0);
   if (iterator.May(Kind::kInstance)) return in.InvokeMethod(iterator, "__next__", {});
   const Elements elements = in.Iterate(iterator);
-  const Value any = in.Join(in.AnyOf(elements.values), call.Argument(1));
+  Value any = in.Join(in.AnyOf(elements.values), call.Argument(1));
   if (any.empty()) return in.Fail("an exhausted iterator");
   const Container* source = iterator.Only<Container>();
   if (source == nullptr || source->made_in_call >= in.call) return any;

@@ -294,7 +294,7 @@ void StoreItem(Interpreter& in, const Value& tensor, const Value& key, const Val
 }
 
 Flow AsReturned(Interpreter& in, const Tensor& tensor) {
-  const Flow laid_out = tensor.strided && !tensor.partial ? in.Moved("transpose") : Flow();
+  Flow laid_out = tensor.strided && !tensor.partial ? in.Moved("transpose") : Flow();
   const Mark* unfilled = tensor.storage->contents->value.flow.Data(Source::kUnfilled);
   if (unfilled == nullptr || !unfilled->always || tensor.partial) return laid_out;
   return laid_out + Flow({.source = Source::kUnwritten, .trace = unfilled->trace});
