@@ -311,14 +311,14 @@ std::string CallFault(const Library& library, const native::Function* function, 
 }
 
 // The summary for the flags that this call passes, if they are constant.
-const native::Function& Specialised(const native::Function& function, const Call& call) {
-  for (const native::Function& variant : function.variants) {
+const native::Function* Specialised(const native::Function* function, const Call& call) {
+  for (const native::Function& variant : function->variants) {
     const auto is_passed = [&](const std::pair<int, bool>& flag) {
       const std::optional<double> value =
-          call.Argument(flag.first, function.parameters[flag.first]).number();
+          call.Argument(flag.first, function->parameters[flag.first]).number();
       return value && (*value != 0) == flag.second;
     };
-    if (std::ranges::all_of(variant.flags, is_passed)) return variant;
+    if (std::ranges::all_of(variant.flags, is_passed)) return &variant;
   }
   return function;
 }
@@ -339,7 +339,7 @@ Value CallNative(Interpreter& in, const Library& library, const native::Function
       !fault.empty() && FailInTry(in, fault))
     return {};
   if (function != nullptr)
-    return NativeCall(in, library, Specialised(*function, call), call).Apply();
+    return NativeCall(in, library, *Specialised(function, call), call).Apply();
   in.MayRaise();
   return CallUnknown(in, call);
 }
