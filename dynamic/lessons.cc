@@ -19,7 +19,7 @@ absl::StatusOr<Lesson> Lessons::For(const std::string& key, Reference& reference
   const bool quick =
       facts.call_ms * static_cast<double>(facts.weights.size()) < kDeadWeightBudgetMs &&
       facts.weight_bytes < kDeadWeightBytes;
-  ASSIGN_OR_RETURN(const Lesson lesson, LearnTask(reference, quick));
+  ASSIGN_OR_RETURN(Lesson lesson, LearnTask(reference, quick));
   const std::scoped_lock lock(mutex_);
   if (lessons_.size() == kMaxLessons) lessons_.erase(lessons_.begin());
   lessons_[key] = lesson;

@@ -76,7 +76,7 @@ absl::Status Build(Station& station, Runner& builder, const Request& request,
                    const Observer& observer) {
   size_t asked = 0;
   for (bool may_ask = true;;) {
-    const absl::Status imported = ImportAndConstruct(builder, request, station.is_gpu(), may_ask);
+    absl::Status imported = ImportAndConstruct(builder, request, station.is_gpu(), may_ask);
     const absl::StatusOr<BuildJournal> journal = JournalOf(builder);
     if (!may_ask || !journal.ok()) return imported.ok() ? journal.status() : imported;
     const std::vector<std::string>& missing = journal->missing_headers;

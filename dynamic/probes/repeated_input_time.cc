@@ -19,7 +19,7 @@ absl::Status ProbeRepeatedInputTime(Study& study) {
       Round again = round;
       again.draw += calls - 1;
       again.draw_step = 0;
-      ASSIGN_OR_RETURN(const Trial trial, study.Run(again));
+      ASSIGN_OR_RETURN(Trial trial, study.Run(again));
       if (trial.Failed()) RETURN_IF_ERROR(Diagnose(study, trial));
       return trial;
     };

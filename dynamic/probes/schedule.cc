@@ -16,7 +16,7 @@ constexpr int kTimingRounds = 20;
 // How many choices a step makes can depend on the clock, and must not shift the others'.
 absl::Status InStream(Study& study, const std::string& name, const Step& step) {
   const Secret outer = std::exchange(study.secret, study.secret.Stream(name));
-  const absl::Status status = step(study);
+  absl::Status status = step(study);
   study.secret = outer;
   return status;
 }

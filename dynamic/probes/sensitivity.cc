@@ -165,7 +165,7 @@ absl::StatusOr<Choice> ChooseWhole(Search& search, size_t first_recipe, const In
 
 absl::StatusOr<WeightChanges> ChoosePartial(Search& search) {
   for (const double strength : {1.0, 0.3, 0.1, 0.02}) {
-    const WeightChanges changes = search.Partial(strength);
+    WeightChanges changes = search.Partial(strength);
     ASSIGN_OR_RETURN(const bool is_stable, search.IsStable(changes));
     if (is_stable) return changes;
   }
