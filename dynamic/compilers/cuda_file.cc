@@ -51,7 +51,8 @@ bool IsLinked(const Declaration& declaration) {
 CudaFile::CudaFile(std::string_view text, bool alone) : lexed_(Lex(text)), outline_(lexed_) {
   for (const Tokens directive : lexed_.directives) CheckDirective(directive);
   if (Contains(lexed_.code, "__managed__")) throw Declined("it has a managed variable");
-  bool has_private = !outline_.unnamed_namespaces().empty();
+  // nvcc keeps template kernels and device variables to their file.
+  bool has_private = !outline_.unnamed_namespaces().empty() || has_template_kernels();
   for (const Declaration& declaration : outline_.declarations()) {
     if (declaration.kind == Kind::kHostOnly && declaration.marked) {
       throw Declined("a host function has device code inside it");
@@ -59,7 +60,6 @@ CudaFile::CudaFile(std::string_view text, bool alone) : lexed_(Lex(text)), outli
     if (declaration.kind == Kind::kKernel)
       kernels_.insert(declaration.names.begin(), declaration.names.end());
     if (declaration.kind == Kind::kHostOnly) CheckNoKernelIsCalled(declaration.body, kernels_);
-    // nvcc keeps every device variable to its file.
     has_private |= declaration.kind == Kind::kDeviceVariable ||
                    (IsLinked(declaration) && Contains(declaration.head(), "static"));
   }

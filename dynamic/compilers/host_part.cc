@@ -85,7 +85,8 @@ CudaFile::Part CudaFile::HostPart() const {
       KeepOnlyHead(declaration, editor);
     } else if (declaration.kind == Kind::kDeviceVariable) {
       const Token first = tokens[0] == "static" ? "" : tokens[0];
-      editor.Replace(tokens[0], "__attribute__((weak)) " + std::string(first));
+      editor.Replace(tokens[0],
+                     R"(__attribute__((weak, visibility("hidden"))) )" + std::string(first));
     } else {
       RewriteLaunches(tokens, editor);
     }

@@ -26,6 +26,7 @@ TEST(CudaFile, DeclinesWhatItsPartsWouldSeeDifferently) {
       {"__device__ __managed__ int count;", "managed variable"},
       {"void host() { auto f = [] __device__() {}; }", "device code inside"},
       {"#if A\nvoid f() {\n#else\nvoid g() {\n#endif\n}", "brackets do not pair up"},
+      {"template <int N> __global__ void kernel() {}", "could clash"},
       {"static __global__ void kernel() {}", "could clash"}};
   for (const auto& each : reasons) {
     EXPECT_THAT([&] { CudaFile(each.first, false); },
