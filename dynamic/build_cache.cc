@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
+#include "support/cache_folder.h"
 #include "support/files.h"
 
 namespace scrutineer::dynamic {
@@ -31,16 +30,11 @@ void BuildCache::Store(const std::string& key, int archive) const {
   if (!bytes.ok() || !WriteFile(folder_ / key, *bytes).ok()) return;
   std::error_code ignored;
   fs::permissions(folder_, fs::perms::owner_all, ignored);
-  std::multimap<fs::file_time_type, fs::directory_entry, std::greater<>> newest_first;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-    newest_first.emplace(entry.last_write_time(ignored), entry);
-  }
-  uint64_t kept = 0;
-  for (const auto& [time, entry] : newest_first) {
-    const uintmax_t size = entry.file_size(ignored);
-    kept += ignored ? 0 : size;
-    if (kept > kMaxCacheBytes) fs::remove(entry, ignored);
-  }
+  DropOldest(folder_, kMaxCacheBytes, [](const fs::path& path) {
+    std::error_code gone;
+    const uintmax_t size = fs::file_size(path, gone);
+    return gone ? 0 : size;
+  });
 }
 
 }  // namespace scrutineer::dynamic

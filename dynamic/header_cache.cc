@@ -1,10 +1,8 @@
 #include "dynamic/header_cache.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include "dynamic/compilers/header_recipe.h"
 #include "sandbox/process.h"
+#include "support/cache_folder.h"
 #include "support/files.h"
 #include "support/hash.h"
 #include "support/installation.h"
@@ -21,18 +19,6 @@ constexpr auto kCompileTimeout = std::chrono::minutes(10);
 constexpr const char* kEnv = "/usr/bin/env";
 
 fs::path OwnHeader(const std::string& name) { return DataFolder() / "compilers/include" / name; }
-
-void DropOldest(const fs::path& folder) {
-  std::error_code ignored;
-  std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (entry.is_directory(ignored)) newest_first.emplace(entry.last_write_time(ignored), entry);
-  }
-  size_t kept = 0;
-  for (const auto& [time, path] : newest_first) {
-    if (++kept > kMaxHeaders) fs::remove_all(path, ignored);
-  }
-}
 
 }  // namespace
 
@@ -59,8 +45,7 @@ absl::Status HeaderCache::Provide(const std::string& recipe_name,
   const auto recipe = compilers::HeaderRecipe::Named(recipe_name);
   if (!recipe || folder_.empty()) return absl::InvalidArgumentError("there is no such recipe");
   const fs::path target = folder_ / recipe_name;
-  const Descriptor lock(open((target.string() + ".lock").c_str(), O_CREAT | O_CLOEXEC, 0600));
-  if (flock(lock.get(), LOCK_EX) != 0) return ErrnoError("cannot lock the header cache");
+  ASSIGN_OR_RETURN(const Descriptor lock, Lock(target.string() + ".lock", stop));
   if (fs::exists(target)) return absl::OkStatus();
 
   ASSIGN_OR_RETURN(const TemporaryFolder draft, TemporaryFolder::Create(folder_));
@@ -80,7 +65,8 @@ absl::Status HeaderCache::Provide(const std::string& recipe_name,
   ASSIGN_OR_RETURN(const std::string text, ReadFile(header));
   RETURN_IF_ERROR(WriteFile(draft.path() / recipe->header, text));
   if (rename(draft.path().c_str(), target.c_str()) != 0) return ErrnoError("cannot keep a header");
-  DropOldest(folder_);
+  DropOldest(folder_, kMaxHeaders,
+             [](const fs::path& path) { return path.extension() != ".lock"; });
   return absl::OkStatus();
 }
 

@@ -11,8 +11,8 @@
 #include "reviewer/telemetry/log.h"
 #include "reviewer/transport/grpc_support.h"
 #include "reviewer/web/site.h"
-#include "reviewer/worker/pause.h"
 #include "support/files.h"
+#include "support/pause.h"
 
 namespace scrutineer::server {
 namespace {
@@ -130,7 +130,7 @@ class RunningServer : public Server {
 
   void StartWork(reviewer::Stages* stages, const reviewer::WorkerOptions& options) {
     sweeper_ = std::jthread([this](const std::stop_token& stop) {
-      while (reviewer::Pause(kSweepInterval, stop)) Sweep();
+      while (Pause(kSweepInterval, stop)) Sweep();
     });
     if (stages != nullptr) worker_.emplace(own_jobs_, *stages, options);
     LogEvent(spdlog::level::info, "serving",

@@ -3,8 +3,8 @@
 #include "reviewer/access/secrets.h"
 #include "reviewer/transport/channel.h"
 #include "reviewer/transport/remote.h"
-#include "reviewer/worker/pause.h"
 #include "scrutineer/v1/review_service.grpc.pb.h"
+#include "support/pause.h"
 
 namespace scrutineer::transport {
 namespace {
@@ -89,7 +89,7 @@ class RemoteBackend : public reviewer::Backend {
   bool ShouldRetry(const absl::Status& status, Clock::time_point last_heard,
                    const std::stop_token& stop) const {
     return absl::IsUnavailable(status) && answered_ &&
-           Clock::now() - last_heard < kRestartPatience && reviewer::Pause(kRetryPause, stop);
+           Clock::now() - last_heard < kRestartPatience && Pause(kRetryPause, stop);
   }
 
   absl::StatusOr<v1::Review> Await(const std::string& id, const Observer& observer) {

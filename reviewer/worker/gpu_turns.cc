@@ -1,36 +1,18 @@
 #include "reviewer/worker/gpu_turns.h"
 
 #include <absl/strings/str_split.h>
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <sys/file.h>
 
 #include <algorithm>
 
 #include "reviewer/pipeline/examine.h"
-#include "reviewer/worker/pause.h"
-#include "support/descriptor.h"
+#include "support/cache_folder.h"
 #include "support/files.h"
 #include "support/hash.h"
 #include "support/installation.h"
 
 namespace scrutineer::reviewer {
 namespace {
-
-constexpr std::chrono::milliseconds kLockPoll{20};
-
-// Held until the descriptor is closed.
-absl::StatusOr<Descriptor> Lock(const std::filesystem::path& path, const std::stop_token& stop) {
-  std::error_code ignored;  // A folder that could not be made fails the next call.
-  std::filesystem::create_directories(path.parent_path(), ignored);
-  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!file.valid()) return ErrnoError("cannot open " + path.string());
-  while (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return ErrnoError("cannot lock " + path.string());
-    if (!Pause(kLockPoll, stop)) return absl::CancelledError("stopped while waiting for the GPU");
-  }
-  return file;
-}
 
 std::filesystem::path LockFolder(int gpu) {
   // An ordinal counts among the visible devices.

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "reviewer/worker/pause.h"
+#include "support/pause.h"
 #include "support/text.h"
 
 namespace scrutineer::reviewer {

@@ -10,7 +10,7 @@
 #include "reviewer/pipeline/examine.h"
 #include "reviewer/telemetry/log.h"
 #include "reviewer/worker/lease_keeper.h"
-#include "reviewer/worker/pause.h"
+#include "support/pause.h"
 #include "support/text.h"
 
 namespace scrutineer::reviewer {

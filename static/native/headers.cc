@@ -4,16 +4,14 @@
 #include <clang/Frontend/FrontendActions.h>
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/PreprocessorOptions.h>
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <llvm/Support/VirtualFileSystem.h>
-#include <sys/file.h>
 #if CLANG_VERSION_MAJOR >= 22
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #endif
 
 #include "sandbox/toolchain.h"
-#include "support/descriptor.h"
+#include "support/cache_folder.h"
 #include "support/files.h"
 #include "support/hash.h"
 #include "support/installation.h"
@@ -247,10 +245,9 @@ absl::StatusOr<fs::path> Headers::Precompile(const std::string& header,
   fs::path output = folder / (header + ".pch");
   std::error_code ignored;  // Opening the lock reports it.
   if (fs::exists(output, ignored)) return output;
-  fs::create_directories(folder, ignored);
-  const Descriptor lock(open((folder / "lock").c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600));
-  if (!lock.valid() || flock(lock.get(), LOCK_EX) != 0) {
-    return ErrnoError(fmt::format("cannot write to {} (set SCRUTINEER_CACHE)", folder.string()));
+  const absl::StatusOr<Descriptor> lock = Lock(folder / "lock");
+  if (!lock.ok()) {
+    return absl::Status(lock.status().code(), MessageOf(lock.status()) + " (set SCRUTINEER_CACHE)");
   }
   if (fs::exists(output, ignored)) return output;
 

@@ -12,9 +12,9 @@
 #include <filesystem>
 
 #include "reviewer/pipeline/examine.h"
-#include "reviewer/worker/pause.h"
 #include "support/bundle.h"
 #include "support/installation.h"
+#include "support/pause.h"
 
 namespace scrutineer::reviewer {
 namespace {

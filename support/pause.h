@@ -5,7 +5,7 @@
 #include <mutex>
 #include <stop_token>
 
-namespace scrutineer::reviewer {
+namespace scrutineer {
 
 // Sleeps, unless it is stopped first. Says whether to go on.
 inline bool Pause(std::chrono::milliseconds duration, const std::stop_token& stop) {
@@ -15,4 +15,4 @@ inline bool Pause(std::chrono::milliseconds duration, const std::stop_token& sto
   return !stop.stop_requested();
 }
 
-}  // namespace scrutineer::reviewer
+}  // namespace scrutineer
