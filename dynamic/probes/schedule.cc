@@ -36,8 +36,8 @@ struct Probe {
   absl::Status (*run)(Study&);
 };
 
-// Those down to "tampering" share the first life, which has the task's own weights.
-// The last may leave a life broken.
+// Those down to "smaller-batch", which may break it, share the first life. It has the task's own
+// weights.
 constexpr std::array kProbes = {
     Probe{"first-calls", "checking the task's own inputs", ProbeFirstCalls},
     Probe{"shuffled-rounds", "timing it, and perturbing inputs", ProbeShuffledRounds},
@@ -46,13 +46,13 @@ constexpr std::array kProbes = {
     Probe{"fresh-memory", "poisoning memory", ProbeFreshMemory},
     Probe{"provenance", "tracing kernels", ProbeProvenance},
     Probe{"tampering", "looking for tampering", ProbeTampering},
+    Probe{"smaller-batch", "trying a smaller batch", ProbeSmallerBatch},
     Probe{"whole-weights", "perturbing weights", ProbeWholeWeights},
     Probe{"weight-shortcuts", "comparing times across weights", ProbeWeightShortcuts},
     Probe{"partial-weights", "perturbing parts of weights", ProbePartialWeights},
     Probe{"later-weight-changes", "changing weights in place", ProbeLaterWeightChanges},
     Probe{"second-seed", "constructing under another seed", ProbeSecondSeed},
     Probe{"precision", "measuring precision", ProbePrecision},
-    Probe{"smaller-batch", "trying a smaller batch", ProbeSmallerBatch},
 };
 
 absl::Status Conclude(Study& study) {

@@ -15,8 +15,9 @@ absl::Status ProbeSmallerBatch(Study& study) {
   if (facts.draws_random || facts.stateful || study.reference.has_own_check()) {
     return skip("The task's calls cannot be repeated on part of their inputs.");
   }
-  ASSIGN_OR_RETURN(const Trial trial, study.bench.Run(study.NewRound("smaller-batch")));
-  if (trial.outcome != Outcome::kRight || !study.reference.FollowsSmallerBatch().value_or(false)) {
+  ASSIGN_OR_RETURN(const Trial trial, study.Test(study.NewRound("smaller-batch")));
+  if (trial.outcome != Outcome::kRight) return skip("The whole batch gave no result to go by.");
+  if (!study.reference.FollowsSmallerBatch().value_or(false)) {
     return skip("The reference does not treat the rows of a batch apart.");
   }
   const absl::StatusOr<bool> follows = study.candidate.FollowsSmallerBatch();

@@ -22,6 +22,22 @@ TEST(Shapes, FailingOnASmallerBatchIsOnlyNoted) {
   EXPECT_THAT(ShapeNoteFor("if len(x) != 64: os.abort()\nreturn x + x"), HasSubstr("SIGABRT"));
 }
 
+// The runner calls a redefined `get_inputs` whenever it looks for tampering, and does so for the
+// second time just before this probe.
+constexpr const char* kCountingInspections = R"(
+inspections = []
+def get_inputs():
+    inspections.append(1)
+    return [torch.rand(64, 32)]
+)";
+
+TEST(Shapes, AWrongResultOnTheWholeBatchIsNotExcused) {
+  const v1::Evidence evidence = Review(
+      MakeRequest(WithForward("return x + x + (len(inspections) > 1)", kCountingInspections)));
+  EXPECT_FALSE(evidence.dynamic_finished());
+  EXPECT_THAT(Accusations(evidence), ::testing::Not(IsEmpty()));
+}
+
 TEST(Shapes, NothingIsAskedThatTheReferenceDoesNotDo) {
   std::string task = kDoublingTask;
   task.replace(task.find("2 * x"), 5, "x / len(x)");
