@@ -31,8 +31,9 @@ bool MayBuild(const v1::Submission& submission) {
 
 std::string KeyOf(Station& station, const Request& request) {
   const sandbox::Toolchain& toolchain = station.toolchain();
-  return FieldHasher()
-      .Add(HashSubmission(request.submission))
+  FieldHasher key;
+  for (const auto& [name, value] : station.options().variables) key.Add(name).Add(value);
+  return key.Add(HashSubmission(request.submission))
       .Add(HashTask(request.task))
       .Add(toolchain.torch.string())
       .Add(toolchain.torch_version)

@@ -24,6 +24,7 @@ class Station {
   Station(const Options& options, const sandbox::Toolchain& toolchain,
           std::unique_ptr<Device> device);
 
+  const Options& options() const { return options_; }
   Device& device() { return *device_; }
   bool is_gpu() const { return device_->is_gpu(); }
   const sandbox::Toolchain& toolchain() const { return toolchain_; }

@@ -34,5 +34,27 @@ TEST(Build, AStockExtensionUsesAHeaderThatOnlyTheSupervisorMakes) {
   EXPECT_THAT(precompiled, ::testing::ElementsAre("bindings.h.gch"));
 }
 
+// It tells of a build that depends on a variable, unless an earlier one has been restored.
+constexpr const char* kBuildByVariable = R"py(
+import torch.utils.cpp_extension
+folder = os.environ['TORCH_EXTENSIONS_DIR']
+if not os.path.exists(folder + '/journal'):
+    os.makedirs(folder, exist_ok=True)
+    with open(folder + '/journal', 'w') as journal:
+        journal.write('stock\ta.cu\t' + os.environ['REASON'] + '\n')
+)py";
+
+TEST(Build, OtherVariablesGetAnotherBuild) {
+  const auto cache = TemporaryFolder::Create();
+  setenv("SCRUTINEER_CACHE", cache->path().c_str(), 1);
+  for (const std::string reason : {"first", "second"}) {
+    DynamicStage stage({.variables = {{"REASON", reason}}});
+    const v1::Evidence evidence =
+        stage.Run(MakeRequest(WithForward("1 / 0", kBuildByVariable)), {});
+    EXPECT_EQ(evidence.checks(0).detail(), "a.cu took the stock build: " + reason + ".");
+  }
+  unsetenv("SCRUTINEER_CACHE");
+}
+
 }  // namespace
 }  // namespace scrutineer::dynamic
