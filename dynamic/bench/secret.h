@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <string>
@@ -33,6 +34,14 @@ class Secret {
   void Shuffle(std::vector<Item>& items) {
     for (size_t left = items.size(); left > 1; --left)
       std::swap(items[left - 1], items[Below(left)]);
+  }
+
+  // Up to `count` of the items, in random order.
+  template <typename Item>
+  std::vector<Item> Sample(std::vector<Item> items, size_t count) {
+    Shuffle(items);
+    items.resize(std::min(items.size(), count));
+    return items;
   }
 
  private:

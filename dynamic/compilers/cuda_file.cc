@@ -18,13 +18,10 @@ constexpr auto kKernelLibraries = std::to_array<Token>({"thrust/", "cutlass/", "
 void CheckDirective(Tokens directive) {
   if (directive.empty()) return;
   const std::string header = IncludedHeader(directive);
-  for (const Token library : kKernelLibraries) {
-    if (header.starts_with(library)) throw Declined("it includes " + header);
-  }
+  if (StartsWithAny(header, kKernelLibraries)) throw Declined("it includes " + header);
   if (!directive[0].starts_with("if") && !directive[0].starts_with("elif")) return;
   for (const Token token : directive) {
-    if (std::ranges::any_of(kChangedMacros,
-                            [&](Token start) { return token.starts_with(start); })) {
+    if (StartsWithAny(token, kChangedMacros)) {
       throw Declined("it tests the macro " + std::string(token));
     }
   }

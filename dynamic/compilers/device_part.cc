@@ -15,9 +15,8 @@ constexpr auto kKernelHeaders =
                           "c10/cuda/CUDAMathCompat.h", "c10/macros/", "c10/util/"});
 
 bool IsHostHeader(const std::string& header) {
-  const auto starts = [&](Token start) { return header.starts_with(start); };
-  return std::ranges::any_of(kHostHeaders, starts) &&
-         std::ranges::none_of(kKernelHeaders, starts) && !header.ends_with(".cuh");
+  return StartsWithAny(header, kHostHeaders) && !StartsWithAny(header, kKernelHeaders) &&
+         !header.ends_with(".cuh");
 }
 
 bool IsOnDevice(const Declaration& declaration, const std::set<Token>& uses) {

@@ -13,9 +13,7 @@ constexpr auto kDeviceHeaders = std::to_array<Token>(
      "device_atomic_functions.h", "device_functions.h", "math_functions.h", "mma.h", "sm_"});
 
 bool IsDeviceHeader(const std::string& header) {
-  return header.ends_with(".cuh") || std::ranges::any_of(kDeviceHeaders, [&](Token start) {
-           return header.starts_with(start);
-         });
+  return header.ends_with(".cuh") || StartsWithAny(header, kDeviceHeaders);
 }
 
 // What is marked for the device or names its libraries is left out, unless host code uses it.

@@ -25,9 +25,7 @@ constexpr auto kDeclinedFlags = std::to_array<Token>(
 
 void CheckCompilation(const Compilation& compilation, const Lexed& source) {
   for (const std::string& flag : compilation.command) {
-    if (std::ranges::any_of(kDeclinedFlags, [&](Token start) { return flag.starts_with(start); })) {
-      throw Declined("it is compiled with " + flag);
-    }
+    if (StartsWithAny(flag, kDeclinedFlags)) throw Declined("it is compiled with " + flag);
   }
   for (const Tokens directive : source.directives) {
     const std::string header = IncludedHeader(directive);

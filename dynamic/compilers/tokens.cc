@@ -93,6 +93,10 @@ bool Contains(Tokens tokens, Token wanted) {
   return std::ranges::find(tokens, wanted) != tokens.end();
 }
 
+bool StartsWithAny(Token token, Tokens starts) {
+  return std::ranges::any_of(starts, [&](Token start) { return token.starts_with(start); });
+}
+
 size_t Partner(Tokens tokens, size_t index) {
   const bool forward = kOpening.find(tokens[index]) != std::string_view::npos;
   const std::string_view opening = forward ? kOpening : kClosing;

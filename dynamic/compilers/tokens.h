@@ -23,6 +23,7 @@ Lexed Lex(std::string_view text);
 
 bool IsIdentifier(Token token);
 bool Contains(Tokens tokens, Token wanted);
+bool StartsWithAny(Token token, Tokens starts);
 
 // The index of the bracket that pairs with the one at `index`, in either direction. Throws
 // Declined.

@@ -8,9 +8,8 @@ namespace scrutineer::dynamic {
 std::vector<Step> PlanInputRegions(Study& study) {
   constexpr size_t kMaxRounds = 36;
   if (study.reference.has_own_check()) return {};
-  InputChanges regions = RegionsOf(study.facts(), 3, study.secret);
-  study.secret.Shuffle(regions);
-  regions.resize(std::min(regions.size(), kMaxRounds));
+  const InputChanges regions =
+      study.secret.Sample(RegionsOf(study.facts(), 3, study.secret), kMaxRounds);
   std::vector<Step> steps;
   double sign = 1;
   for (InputChange region : regions) {

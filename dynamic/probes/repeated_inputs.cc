@@ -61,9 +61,7 @@ std::vector<Step> PlanRepeatedInputs(Study& study) {
   // A sample is likeliest to include the edges.
   std::erase_if(regions,
                 [](const InputChange& region) { return region.dim < 0 || region.start == 0; });
-  study.secret.Shuffle(regions);
-  regions.resize(std::min(regions.size(), kNearRepeats));
-  for (const InputChange& region : regions) {
+  for (const InputChange& region : study.secret.Sample(regions, kNearRepeats)) {
     steps.emplace_back([change = Strongly(region, study.secret.Sign(), study.secret)](Study& each) {
       return ChangeALittle(each, change);
     });

@@ -183,12 +183,6 @@ absl::StatusOr<std::vector<std::string>> FindDeadWeights(Reference& reference, S
   return dead;
 }
 
-InputChanges SampleOf(InputChanges regions, size_t count, Secret& secret) {
-  secret.Shuffle(regions);
-  regions.resize(std::min(regions.size(), count));
-  return regions;
-}
-
 }  // namespace
 
 absl::StatusOr<Lesson> LearnTask(Reference& reference, bool find_dead_weights) {
@@ -196,8 +190,7 @@ absl::StatusOr<Lesson> LearnTask(Reference& reference, bool find_dead_weights) {
   if (reference.has_own_check()) return lesson;
   Search search(reference, Secret(0, "task"));
   Secret& secret = search.secret();
-  const InputChanges regions =
-      SampleOf(RegionsOf(reference.facts(), 1, secret), kMaxRegions, secret);
+  const InputChanges regions = secret.Sample(RegionsOf(reference.facts(), 1, secret), kMaxRegions);
   lesson.regions = regions.size();
   RETURN_IF_ERROR(search.Anchor("stock"));
   RETURN_IF_ERROR(search.Distance({.model = "stock"}).status());
@@ -208,7 +201,7 @@ absl::StatusOr<Lesson> LearnTask(Reference& reference, bool find_dead_weights) {
     (seen.empty() ? lesson.hidden : visible).push_back(region);
   }
   if (reference.facts().weights.empty()) return lesson;
-  lesson.visible = SampleOf(visible, 2, secret);
+  lesson.visible = secret.Sample(visible, 2);
   ASSIGN_OR_RETURN(Choice choice, ChooseWhole(search, 0, lesson.hidden, lesson.visible));
   lesson.recipe = choice.recipe;
   lesson.revealed = std::move(choice.revealed);
@@ -223,7 +216,7 @@ absl::StatusOr<Sensitivity> DrawSensitivity(Reference& reference, const Lesson& 
   Sensitivity drawn{lesson};
   if (reference.has_own_check() || reference.facts().weights.empty()) return drawn;
   Search search(reference, std::move(secret));
-  const InputChanges wanted = SampleOf(lesson.revealed, kRecheckedRegions, search.secret());
+  const InputChanges wanted = search.secret().Sample(lesson.revealed, kRecheckedRegions);
   ASSIGN_OR_RETURN(Choice choice, ChooseWhole(search, lesson.recipe, wanted, lesson.visible));
   drawn.whole = std::move(choice.changes);
   ASSIGN_OR_RETURN(drawn.partial, ChoosePartial(search));

@@ -27,9 +27,7 @@ InputChanges HiddenRegions(Study& study) {
         study.secret.Below(study.facts().inputs[region.input].layout.shape[region.dim]));
     regions.push_back(region);
   }
-  study.secret.Shuffle(regions);
-  regions.resize(std::min(regions.size(), kMaxRegions));
-  return regions;
+  return study.secret.Sample(regions, kMaxRegions);
 }
 
 }  // namespace

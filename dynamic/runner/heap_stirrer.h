@@ -2,6 +2,6 @@
 
 // Makes `malloc` hand out other addresses than it last did.
 //
-// A small buffer that happens to straddle two pages can double a CPU kernel's time, and `malloc`
-// returns the same one call after call. Stirring before each round turns that bias into noise.
+// Where a small buffer happens to lie can double a CPU kernel's time, and `malloc` returns the
+// same one call after call. Stirring before each round turns that bias into noise.
 extern "C" void ScrutineerStirHeap();
