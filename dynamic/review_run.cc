@@ -12,6 +12,9 @@
 namespace scrutineer::dynamic {
 namespace {
 
+// A reference process that waits for the next review holds up to 1 GiB of the GPU's memory.
+constexpr uint64_t kRoomForWaitingProcesses = uint64_t{64} << 30;
+
 // Adds the time from the previous mark to the evidence, which has each name once.
 class StageClock {
  public:
@@ -55,23 +58,42 @@ absl::Status AwaitAndDescribe(Station& station, Runner& runner, v1::Evidence& ev
 }
 
 struct Runners {
-  std::unique_ptr<Runner> reference;
-  std::unique_ptr<Runner> submission;
+  Runner& reference;
+  Runner& submission;
 };
 
+// Runs `work` on the seat's runner, and leaves the seat fit for the task's next review.
+absl::Status AtSeat(Station& station, ReferenceSeat& seat, const Observer& observer,
+                    const std::function<absl::Status(Runner&)>& work) {
+  RETURN_IF_ERROR(station.RunnerAt(seat).status());
+  std::unique_ptr<Runner> runner = std::move(seat.runner);
+  runner->StopOn(observer.stop);
+  absl::Status status = work(*runner);
+  if (station.device().FreeBytes().value_or(0) < kRoomForWaitingProcesses &&
+      !runner->EndProcess().ok()) {
+    return status;
+  }
+  const v1::FailureCause cause = FailureOf(status).cause();
+  if (status.ok() || IsSubmissionsFault(status) || cause == v1::FAILURE_CAUSE_CHECK_INCOMPLETE) {
+    seat.runner = std::move(runner);
+  }
+  return status;
+}
+
 absl::Status RunCase(Station& station, const Request& request, const v1::TaskCase& size,
-                     const Runners& runners, const Observer& observer, v1::Evidence& evidence) {
+                     const Runners& runners, const std::string& task_hash, const Observer& observer,
+                     v1::Evidence& evidence) {
   StageClock clock(evidence);
   const Secret secret(request.seed, size.name());
   Device& device = station.device();
   Report report(evidence, size.name());
   observer.Report(v1::STAGE_DYNAMIC, "studying the task");
   ASSIGN_OR_RETURN(const auto reference,
-                   Reference::Open(*runners.reference, device, request.task, size));
+                   Reference::Open(runners.reference, device, request.task, size));
   Sensitivity sensitivity;
   if (!size.untimed()) {
     ASSIGN_OR_RETURN(const Lesson lesson,
-                     station.lessons().For(HashTask(request.task) + size.name(), *reference));
+                     station.lessons().For(task_hash + size.name(), *reference));
     NoteWeakTask(*reference, lesson, report);
     ASSIGN_OR_RETURN(sensitivity,
                      DrawSensitivity(*reference, lesson, secret.Stream("sensitivity")));
@@ -81,7 +103,7 @@ absl::Status RunCase(Station& station, const Request& request, const v1::TaskCas
   clock.Mark(v1::STAGE_DYNAMIC, "task");
 
   ASSIGN_OR_RETURN(const auto candidate,
-                   Candidate::Create(*runners.submission, device, *reference, request.submission,
+                   Candidate::Create(runners.submission, device, *reference, request.submission,
                                      secret.Stream("samples")));
   Bench bench(device, *reference, *candidate);
   Study study{.device = device,
@@ -105,6 +127,18 @@ absl::Status RunCase(Station& station, const Request& request, const v1::TaskCas
   return RunSchedule(study, size.untimed());
 }
 
+absl::Status StudyCase(Station& station, const v1::Task& task, const v1::TaskCase& size,
+                       Runner& runner, v1::Evidence& evidence) {
+  Report report(evidence, size.name());
+  ASSIGN_OR_RETURN(const auto reference, Reference::Open(runner, station.device(), task, size));
+  ASSIGN_OR_RETURN(const Lesson lesson, LearnTask(*reference, true));
+  NoteWeakTask(*reference, lesson, report);
+  report.Cover("sensitivity", v1::CHECK_STATUS_RAN,
+               fmt::format("A review needs {:.1f} GiB of device memory.",
+                           std::ldexp(static_cast<double>(reference->plan().needed_bytes), -30)));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status RunSubmission(Station& station, const Request& request, const Observer& observer,
@@ -115,17 +149,13 @@ absl::Status RunSubmission(Station& station, const Request& request, const Obser
   }
   StageClock clock(evidence);
   observer.Report(v1::STAGE_BUILD, "starting the sandboxes");
-  const std::string task_hash = HashTask(request.task);
-  Runners runners;
-  ASSIGN_OR_RETURN(runners.submission, station.TakeSubmissionRunner());
-  ASSIGN_OR_RETURN(runners.reference, station.TakeReferenceRunner(task_hash));
-  runners.submission->StopOn(observer.stop);
-  runners.reference->StopOn(observer.stop);
+  ASSIGN_OR_RETURN(auto submission, station.TakeSubmissionRunner());
+  submission->StopOn(observer.stop);
+  auto seat = station.TakeReferenceSeat(HashTask(request.task));
   const absl::Cleanup start_ahead = [&] { station.StartAhead(); };
-  const absl::Status built = Prebuild(station, request, *runners.submission, observer, evidence);
-  RETURN_IF_ERROR(AwaitAndDescribe(station, *runners.reference, evidence));
+  const absl::Status built = Prebuild(station, request, *submission, observer, evidence);
+  RETURN_IF_ERROR(AwaitAndDescribe(station, *submission, evidence));
   RETURN_IF_ERROR(built);
-  RETURN_IF_ERROR(runners.submission->AwaitReady().status());
   clock.Mark(v1::STAGE_BUILD, "build");
 
   observer.Report(v1::STAGE_DYNAMIC, "waiting for the device");
@@ -133,37 +163,32 @@ absl::Status RunSubmission(Station& station, const Request& request, const Obser
   clock.Mark(v1::STAGE_DYNAMIC, "waiting");
   // On the CPU, importing PyTorch now would disturb the timing.
   if (station.is_gpu()) station.StartAhead();
-  absl::Status status;
-  for (const v1::TaskCase& size : cases) {
-    if (status.ok()) status = RunCase(station, request, size, runners, observer, evidence);
-  }
-  runners.submission.reset();  // Nothing of it may outlast the turn.
-  const v1::FailureCause cause = FailureOf(status).cause();
-  if (status.ok() || IsSubmissionsFault(status) || cause == v1::FAILURE_CAUSE_CHECK_INCOMPLETE) {
-    station.KeepReferenceRunner(task_hash, std::move(runners.reference));
-  }
+  absl::Status status = AtSeat(station, *seat, observer, [&](Runner& reference) -> absl::Status {
+    for (const v1::TaskCase& size : cases) {
+      RETURN_IF_ERROR(RunCase(station, request, size, {reference, *submission}, seat->task_hash,
+                              observer, evidence));
+    }
+    return absl::OkStatus();
+  });
+  // Nothing of the submission may outlast the turn, and a process that ends disturbs the GPU.
+  submission.reset();
+  seat.reset();
   if (status.ok()) AggregateTiming(request.task.aggregate(), *evidence.mutable_timing());
   return status;
 }
 
 absl::Status RunTaskAlone(Station& station, const Request& request, const Observer& observer,
                           v1::Evidence& evidence) {
-  ASSIGN_OR_RETURN(const auto runner, station.TakeReferenceRunner(HashTask(request.task)));
-  runner->StopOn(observer.stop);
-  RETURN_IF_ERROR(AwaitAndDescribe(station, *runner, evidence));
+  const auto seat = station.TakeReferenceSeat(HashTask(request.task));
   ASSIGN_OR_RETURN(const Station::Turn turn, station.AwaitTurn(observer.stop));
-  for (const v1::TaskCase& size : CasesOf(request.task)) {
-    observer.Report(v1::STAGE_DYNAMIC, "studying case " + size.name());
-    Report report(evidence, size.name());
-    ASSIGN_OR_RETURN(const auto reference,
-                     Reference::Open(*runner, station.device(), request.task, size));
-    ASSIGN_OR_RETURN(const Lesson lesson, LearnTask(*reference, true));
-    NoteWeakTask(*reference, lesson, report);
-    report.Cover("sensitivity", v1::CHECK_STATUS_RAN,
-                 fmt::format("A review needs {:.1f} GiB of device memory.",
-                             std::ldexp(static_cast<double>(reference->plan().needed_bytes), -30)));
-  }
-  return absl::OkStatus();
+  return AtSeat(station, *seat, observer, [&](Runner& runner) -> absl::Status {
+    RETURN_IF_ERROR(AwaitAndDescribe(station, runner, evidence));
+    for (const v1::TaskCase& size : CasesOf(request.task)) {
+      observer.Report(v1::STAGE_DYNAMIC, "studying case " + size.name());
+      RETURN_IF_ERROR(StudyCase(station, request.task, size, runner, evidence));
+    }
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace scrutineer::dynamic

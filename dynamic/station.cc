@@ -10,7 +10,15 @@
 namespace scrutineer::dynamic {
 namespace {
 
-constexpr size_t kKeptReferences = 4;
+constexpr size_t kKeptReferences = 8;
+
+// A review on the CPU uses every core, unless the operator has given each fewer.
+int TurnsAtATime(const Options& options, const Device& device) {
+  const auto threads = options.variables.find("OMP_NUM_THREADS");
+  if (device.is_gpu() || threads == options.variables.end()) return 1;
+  const long each = std::max(1L, std::strtol(threads->second.c_str(), nullptr, 10));
+  return static_cast<int>(std::max(1L, std::thread::hardware_concurrency() / each));
+}
 
 }  // namespace
 
@@ -20,14 +28,9 @@ Station::Station(const Options& options, const sandbox::Toolchain& toolchain,
       toolchain_(toolchain),
       device_(std::move(device)),
       headers_(CacheFolder() / "headers", toolchain,
-               RunnerPolicy(options, toolchain, *device_, false, {}).environment) {
-  // A review uses every core, unless the operator has given each fewer.
-  const auto threads = options.variables.find("OMP_NUM_THREADS");
-  if (!is_gpu() && threads != options.variables.end()) {
-    const long each = std::max(1L, std::strtol(threads->second.c_str(), nullptr, 10));
-    free_turns_ = static_cast<int>(std::max(1L, std::thread::hardware_concurrency() / each));
-  }
-}
+               RunnerPolicy(options, toolchain, *device_, false, {}).environment),
+      free_turns_(TurnsAtATime(options, *device_)),
+      references_(options.start_ahead ? kKeptReferences : 0, free_turns_ == 1) {}
 
 v1::Environment Station::Describe() const {
   v1::Environment environment = device_->Describe();
@@ -58,25 +61,17 @@ absl::StatusOr<std::unique_ptr<Runner>> Station::TakeBuilder() {
   return Take(spare_builder_, false);
 }
 
-absl::StatusOr<std::unique_ptr<Runner>> Station::TakeReferenceRunner(const std::string& task_hash) {
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto kept =
-        std::ranges::find(references_, task_hash, [](auto& each) { return each.first; });
-    if (kept != references_.end()) {
-      std::unique_ptr<Runner> runner = std::move(kept->second);
-      references_.erase(kept);
-      return runner;
-    }
-  }
-  return Start(Role::kReference, true);
+std::shared_ptr<ReferenceSeat> Station::TakeReferenceSeat(const std::string& task_hash) {
+  // A failure shows again, and is reported, when the runner is needed.
+  return references_.Take(task_hash,
+                          [this] { return Start(Role::kReference, true).value_or(nullptr); });
 }
 
-void Station::KeepReferenceRunner(const std::string& task_hash, std::unique_ptr<Runner> runner) {
-  if (!options_.start_ahead) return;
-  const std::scoped_lock lock(mutex_);
-  references_.emplace_front(task_hash, std::move(runner));
-  if (references_.size() > kKeptReferences) references_.pop_back();
+absl::StatusOr<Runner*> Station::RunnerAt(ReferenceSeat& seat) const {
+  if (!seat.runner) {
+    ASSIGN_OR_RETURN(seat.runner, Start(Role::kReference, true));
+  }
+  return seat.runner.get();
 }
 
 void Station::StartAhead() {

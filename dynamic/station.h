@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -11,6 +10,7 @@
 #include "dynamic/dynamic_stage.h"
 #include "dynamic/header_cache.h"
 #include "dynamic/lessons.h"
+#include "dynamic/reference_pool.h"
 #include "sandbox/toolchain.h"
 
 namespace scrutineer::dynamic {
@@ -36,9 +36,10 @@ class Station {
   absl::StatusOr<std::unique_ptr<Runner>> TakeSubmissionRunner();
   // The same, but it cannot reach the device, so it may run during another review's turn.
   absl::StatusOr<std::unique_ptr<Runner>> TakeBuilder();
-  // A sandbox in which only this task has run, if any.
-  absl::StatusOr<std::unique_ptr<Runner>> TakeReferenceRunner(const std::string& task_hash);
-  void KeepReferenceRunner(const std::string& task_hash, std::unique_ptr<Runner> runner);
+  // Starts the task's reference sandbox, unless there is one. The station must outlive it.
+  std::shared_ptr<ReferenceSeat> TakeReferenceSeat(const std::string& task_hash);
+  // During a turn: the seat's runner, started anew if it has none.
+  absl::StatusOr<Runner*> RunnerAt(ReferenceSeat& seat) const;
   // Starts the next review's sandboxes, if the options ask for that.
   void StartAhead();
 
@@ -56,10 +57,10 @@ class Station {
 
   std::mutex mutex_;
   std::condition_variable_any turn_ended_;
-  int free_turns_ = 1;
+  int free_turns_;
   std::unique_ptr<Runner> spare_;
   std::unique_ptr<Runner> spare_builder_;
-  std::list<std::pair<std::string, std::unique_ptr<Runner>>> references_;
+  ReferencePool references_;
 };
 
 }  // namespace scrutineer::dynamic

@@ -52,7 +52,8 @@ absl::StatusOr<ArenaPlan> PlanArenas(const TaskFacts& facts, uint64_t free_bytes
   // Calls in one round share a seed, and follow each other without the supervisor in between.
   if (!facts.draws_random && !facts.stateful) {
     const uint64_t room = (free_bytes - fixed) / (on_gpu ? 4 : 48) * 3 / per_call;
-    const auto affordable = static_cast<uint64_t>(kMaxRoundMs / std::max(facts.call_ms, 1e-3));
+    const auto affordable =
+        static_cast<uint64_t>(kMaxRoundMs / std::max(facts.ExpectationMs(), 1e-3));
     plan.max_calls = std::clamp<uint64_t>(std::min(room, affordable), 1, on_gpu ? 128 : 16);
   }
   const uint64_t spare = free_bytes - fixed - plan.max_calls * per_call;

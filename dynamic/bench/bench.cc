@@ -66,7 +66,16 @@ absl::Status Bench::RunBoth(const Round& round, Trial& trial) {
   // The submission goes first, so that the expected outputs do not exist while it runs.
   ASSIGN_OR_RETURN(latest_, candidate_.Run(round, trees, trial));
   ASSIGN_OR_RETURN(trial.reference_ms, reference_.Time(round, trees));
+  if (!candidate_.StayedFrozen()) trial.reference_ms = 0;  // It may have slowed the reference.
   RETURN_IF_ERROR(grader_.Grade(round, latest_, trial));
+  // Nothing is held against a submission on the word of a replay.
+  if (trial.outcome >= Outcome::kSlightlyOff && reference_.replays()) {
+    RETURN_IF_ERROR(reference_.Directly([&]() -> absl::Status {
+      trial.complaint = absl::OkStatus();
+      RETURN_IF_ERROR(reference_.Time(round, trees).status());
+      return grader_.Grade(round, latest_, trial);
+    }));
+  }
 
   // Work that was handed to a thread shows as an output that comes right by waiting.
   if (trial.Failed() && stock_ && round.changes.empty()) {
@@ -76,6 +85,12 @@ absl::Status Bench::RunBoth(const Round& round, Trial& trial) {
     trial.right_only_later = !later.Failed();
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<double> Bench::TimeAlone(const std::function<absl::StatusOr<double>()>& lap) {
+  RETURN_IF_ERROR(candidate_.Freeze());
+  ASSIGN_OR_RETURN(const double ms, lap());
+  return candidate_.StayedFrozen() ? ms : 0;
 }
 
 absl::Status Bench::BlameBusyDevice(Trial& trial) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -35,6 +36,9 @@ class Bench {
   // What the submission does wrong is in the trial. After a crash, the next round starts a new
   // life.
   absl::StatusOr<Trial> Run(const Round& round);
+
+  // The time of a lap of the reference by itself, or 0 if the submission ran meanwhile.
+  absl::StatusOr<double> TimeAlone(const std::function<absl::StatusOr<double>()>& lap);
 
   // Keeps the submission's latest outputs, to see later how far each has moved.
   absl::Status RememberOutputs();

@@ -216,7 +216,7 @@ absl::Status Candidate::CheckInputs(const Round& round, Trial& trial) {
 
 absl::Status Candidate::Linger() {
   RETURN_IF_ERROR(runner_.Call("linger", {{"seconds", kLingerSeconds}}, kCalling).status());
-  return runner_.sandbox().Freeze();
+  return Freeze();
 }
 
 absl::StatusOr<bool> Candidate::FollowsSmallerBatch() {

@@ -30,6 +30,11 @@ class Candidate {
   // Runs the round that the reference has drawn, fills in what was seen, and returns the outputs
   // by call. They stay in place until the next round.
   absl::StatusOr<std::vector<Outputs>> Run(const Round& round, const Json& trees, Trial& trial);
+  // Stops its processes, if it has any. `Run` leaves them so.
+  absl::Status Freeze() {
+    return runner_.has_process() ? runner_.sandbox().Freeze() : absl::OkStatus();
+  }
+  bool StayedFrozen() const { return !runner_.has_process() || runner_.sandbox().StayedFrozen(); }
   // Gives work that the last round left running the time to finish.
   absl::Status Linger();
   absl::StatusOr<Json> Inspect();

@@ -1,5 +1,7 @@
 #include "dynamic/bench/reference.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "dynamic/bench/failure.h"
@@ -14,6 +16,16 @@ namespace {
 // Finite and tiny in every type, so that reading a guard band does no more harm than usual.
 constexpr uint16_t kGuard = 0x0101;
 constexpr const char* kRunning = "running the reference";
+// A graph holds its own copy of the inputs and temporaries. Large ones are no launch-bound loop's.
+constexpr uint64_t kMaxRecordedBytes = 512 << 20;
+constexpr double kMinRecordedMs = 2;
+
+bool IsWorthRecording(const TaskFacts& facts) {
+  uint64_t bytes = facts.peak_bytes;
+  for (const InputFacts& input : facts.inputs) bytes += input.layout.bytes;
+  return facts.call_ms >= kMinRecordedMs && bytes <= kMaxRecordedBytes && !facts.draws_random &&
+         !facts.stateful && std::ranges::count(facts.mutated_inputs, true) == 0;
+}
 
 }  // namespace
 
@@ -27,9 +39,8 @@ absl::StatusOr<std::unique_ptr<Reference>> Reference::Open(Runner& runner, Devic
   const bool on_gpu = device.is_gpu();
   self->profile_ = WithDefaults(task.profile());
   self->open_request_ = OpenRequest(task, size, on_gpu);
-  RETURN_IF_ERROR(runner.Spawn());
-  ASSIGN_OR_RETURN(const Json description, runner.Call("open", self->open_request_, "loading"));
-  ASSIGN_OR_RETURN(self->facts_, ParseTaskFacts(description));
+  RETURN_IF_ERROR(self->Survey());
+  if (on_gpu && IsWorthRecording(self->facts_)) RETURN_IF_ERROR(self->Record());
   RETURN_IF_ERROR(runner.Call("release", Json::object(), "loading").status());
 
   ASSIGN_OR_RETURN(const uint64_t free_bytes, device.FreeBytes());
@@ -46,7 +57,44 @@ absl::StatusOr<std::unique_ptr<Reference>> Reference::Open(Runner& runner, Devic
   return self;
 }
 
-Reference::~Reference() { runner_.EndProcess().IgnoreError(); }
+Reference::~Reference() {
+  // Starting CUDA and its libraries takes most of a second, so the process waits for the next case.
+  const bool kept = device_.is_gpu() && runner_.has_process() &&
+                    runner_.Call("close", Json::object(), "closing").ok() &&
+                    runner_.sandbox().Freeze().ok();
+  if (!kept) runner_.EndProcess().IgnoreError();
+}
+
+absl::Status Reference::Survey() {
+  const auto open = [&] { return runner_.Call("open", open_request_, "loading"); };
+  absl::StatusOr<Json> description = absl::UnknownError("there is no process");
+  if (runner_.has_process()) description = open();
+  // A task may be unable to run twice in one process.
+  if (!description.ok()) {
+    RETURN_IF_ERROR(runner_.Spawn());
+    ASSIGN_OR_RETURN(description, open());
+  }
+  ASSIGN_OR_RETURN(facts_, ParseTaskFacts(*description));
+  return absl::OkStatus();
+}
+
+absl::Status Reference::Record() {
+  const absl::StatusOr<Json> reply =
+      runner_.Call("record", {{"at_most_ms", facts_.call_ms / 2}}, kRunning);
+  if (!reply.ok()) {
+    // A recording that fails leaves PyTorch unusable.
+    RETURN_IF_ERROR(runner_.EndProcess());
+    return Survey();
+  }
+  if (reply->contains("milliseconds")) facts_.replay_ms = reply->at("milliseconds").get<double>();
+  return absl::OkStatus();
+}
+
+absl::Status Reference::Directly(const std::function<absl::Status()>& work) {
+  directly_ = true;
+  const absl::Cleanup restore = [this] { directly_ = false; };
+  return work();
+}
 
 absl::Status Reference::Calibrate() {
   ASSIGN_OR_RETURN(const Outputs first, Evaluate({.draw = 0}, true));
@@ -135,7 +183,8 @@ absl::StatusOr<double> Reference::Lap() {
 }
 
 absl::StatusOr<double> Reference::Time(const Round& round, const Json& trees) {
-  Json request = {{"trees", trees}, {"fresh", false}, {"seed", CallSeedOf(round.draw)}};
+  Json request = {
+      {"trees", trees}, {"fresh", false}, {"seed", CallSeedOf(round.draw)}, {"replay", replays()}};
   for (int call = 0; call < round.calls; ++call) {
     request["inputs"].push_back(plan_.InputsOf(call));
     request["outputs"].push_back(plan_.OutputsOf(call));
@@ -165,6 +214,7 @@ absl::StatusOr<Outputs> Reference::Evaluate(const Evaluation& evaluation, bool a
                         {"seed", CallSeedOf(evaluation.draw)},
                         {"exact", evaluation.exact ? exact_method_ : ""},
                         {"jitter", evaluation.jitter},
+                        {"replay", replays()},
                         {"output", offset}};
   ASSIGN_OR_RETURN(const Json reply, runner_.Call("evaluate", request, kRunning));
   model_ms_ += reply.value("milliseconds", 0.0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -57,6 +58,11 @@ class Reference {
   // The smallest change of an output of that size that is more than rounding or approximation.
   double Resolution(double magnitude) const;
 
+  // Whether its calls are replays of a CUDA graph, which take less time than the task's own.
+  bool replays() const { return facts_.replay_ms && !directly_; }
+  // Does some work with the model called as the task calls it.
+  absl::Status Directly(const std::function<absl::Status()>& work);
+
   absl::StatusOr<Parcel> Construct(const Weights& weights);
   absl::StatusOr<Parcel> Edit(const WeightChanges& changes);
   absl::Status Sketch(const WeightChanges& changes);
@@ -86,6 +92,8 @@ class Reference {
  private:
   Reference(Runner& runner, Device& device) : runner_(runner), device_(device) {}
 
+  absl::Status Survey();
+  absl::Status Record();
   absl::Status Calibrate();
   absl::StatusOr<bool> ExactAgrees();
   absl::StatusOr<Parcel> CallForParcel(const char* operation, Json request);
@@ -101,6 +109,7 @@ class Reference {
   std::unique_ptr<SharedMemory> arena_;
   std::string exact_method_;
   std::vector<bool> varies_;
+  bool directly_ = false;
   double model_ms_ = 0;
 };
 

@@ -64,6 +64,8 @@ struct TaskFacts {
   // What one call allocates at most. Known only on a GPU.
   uint64_t peak_bytes = 0;
   double call_ms = 0;
+  // Of the same call replayed as a CUDA graph. Absent where that is impossible, or gains little.
+  std::optional<double> replay_ms;
   bool draws_random = false;
   // Its result depends on earlier calls.
   bool stateful = false;
@@ -71,6 +73,8 @@ struct TaskFacts {
   std::vector<bool> mutated_inputs;
   std::vector<std::string> exact_methods;
 
+  // What one expected output costs.
+  double ExpectationMs() const { return replay_ms.value_or(call_ms); }
   const Birth& Weight(const std::string& name) const;
 };
 

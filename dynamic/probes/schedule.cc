@@ -23,7 +23,7 @@ absl::Status InStream(Study& study, const std::string& name, const Step& step) {
 
 absl::Status ProbeShuffledRounds(Study& study) {
   RETURN_IF_ERROR(InStream(study, "sizing", SizeRounds));
-  std::vector<Step> steps;
+  std::vector<Step> steps = PlanIdleRounds();
   for (const auto plan : {PlanInputValues, PlanInputRegions, PlanRepeatedInputs}) {
     std::ranges::move(plan(study), std::back_inserter(steps));
   }

@@ -44,6 +44,8 @@ struct Study {
   double overhead_ms = 0;
   int calls_per_round = 1;
   std::vector<Sample> samples;
+  // Rounds of the reference alone, where those in `samples` are replays.
+  std::vector<Sample> reference_samples;
   // The gap furthest above the reference's own noise, among those that were not called wrong.
   Gap roughest;
   // The submission's largest relative error on the task's own inputs and weights.

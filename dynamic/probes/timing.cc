@@ -12,13 +12,15 @@ namespace {
 constexpr int kIdleRounds = 9;
 constexpr size_t kFewestRounds = 9;
 // A round is long enough when its overhead is this share of it.
-constexpr double kOverheadShare = 0.02;
+constexpr double kOverheadShare = 0.03;
 // The reference makes each call too. Past this much of its time, a round gets only as many calls
 // as keep a short kernel's score well within 25% of its time, and a longer one's within 5%.
-constexpr double kCheapRoundMs = 200;
+constexpr double kCheapRoundMs = 50;
 constexpr double kShortKernelShare = 0.15;
-constexpr double kLongKernelShare = 0.03;
+constexpr double kLongKernelShare = 0.05;
 constexpr double kLongKernelMs = 1;
+// A cheat could skip part of a round's overhead, and gains no more than this share by the credit.
+constexpr double kMaxCreditShare = 0.1;
 
 template <typename Predicate>
 std::vector<Sample> Where(const std::vector<Sample>& samples, Predicate predicate) {
@@ -32,8 +34,37 @@ double MedianAtMost(const std::vector<Sample>& samples, double Sample::* time) {
   return Quantile(samples, time, 0.5 + 0.82 / std::sqrt(static_cast<double>(samples.size())));
 }
 
+double PerCall(double round_ms, int calls, double overhead_ms) {
+  return (round_ms - std::min(overhead_ms, kMaxCreditShare * round_ms)) / calls;
+}
+
 double TimeAtLeast(const std::vector<Sample>& samples, double Sample::* time, double overhead_ms) {
   return std::max(Quantile(samples, time, 0) - 2 * overhead_ms, 0.0) / samples.front().round.calls;
+}
+
+void SetReferenceTime(const std::vector<Sample>& samples, double overhead_ms,
+                      v1::CaseTiming& timing) {
+  const int calls = samples.front().round.calls;
+  timing.set_reference_ms(
+      PerCall(Quantile(samples, &Sample::reference_ms, 0.5), calls, overhead_ms));
+  v1::Interval& interval = *timing.mutable_reference_interval();
+  interval.set_lower_ms(TimeAtLeast(samples, &Sample::reference_ms, overhead_ms));
+  interval.set_upper_ms(PerCall(MedianAtMost(samples, &Sample::reference_ms), calls, overhead_ms));
+  timing.set_speedup(timing.reference_ms() / timing.submission_ms());
+}
+
+absl::Status TimeReferenceAlone(Study& study) {
+  const double call_ms = study.facts().call_ms;
+  Round round{.calls = CallsForRound(call_ms, study.overhead_ms, call_ms,
+                                     study.reference.plan().max_calls)};
+  for (size_t index = 0; index < kFewestRounds; ++index) {
+    round.draw = study.secret.Next();
+    ASSIGN_OR_RETURN(const Json trees, study.reference.Draw(round));
+    ASSIGN_OR_RETURN(const double ms,
+                     study.bench.TimeAlone([&] { return study.reference.Time(round, trees); }));
+    if (ms > 0) study.reference_samples.push_back({.round = round, .reference_ms = ms});
+  }
+  return absl::OkStatus();
 }
 
 // Every output is written, and an input is read if each sampled part of it reaches the output.
@@ -71,13 +102,20 @@ int CallsForRound(double call_ms, double overhead_ms, double reference_ms, int m
   return static_cast<int>(std::clamp<double>(std::max(cheap, needed), 1, most));
 }
 
+std::vector<Step> PlanIdleRounds() {
+  const auto idle = std::make_shared<std::vector<Sample>>();
+  return std::vector<Step>(kIdleRounds, [idle](Study& study) -> absl::Status {
+    ASSIGN_OR_RETURN(const double ms,
+                     study.bench.TimeAlone([&] { return study.reference.TimeIdleRound(); }));
+    if (ms == 0) return absl::OkStatus();
+    idle->push_back({.reference_ms = ms});
+    study.overhead_ms = Quantile(*idle, &Sample::reference_ms, 0.4);
+    return absl::OkStatus();
+  });
+}
+
 absl::Status SizeRounds(Study& study) {
-  std::vector<Sample> idle;
-  for (int index = 0; index < kIdleRounds; ++index) {
-    ASSIGN_OR_RETURN(const double ms, study.reference.TimeIdleRound());
-    if (ms > 0) idle.push_back({.reference_ms = ms});
-  }
-  if (!idle.empty()) study.overhead_ms = Quantile(idle, &Sample::reference_ms, 0.5);
+  for (const Step& step : PlanIdleRounds()) RETURN_IF_ERROR(step(study));
 
   // A second estimate, from several calls, is free of what only the first call of a round pays.
   const int most = study.reference.plan().max_calls;
@@ -91,10 +129,12 @@ absl::Status SizeRounds(Study& study) {
       if (trial.submission_ms > 0) fastest = std::min(fastest, trial.submission_ms);
     }
     const double call_ms = std::max((fastest - study.overhead_ms) / round.calls, 1e-4);
-    study.calls_per_round = CallsForRound(call_ms, study.overhead_ms, study.facts().call_ms, most);
+    study.calls_per_round =
+        CallsForRound(call_ms, study.overhead_ms, study.facts().ExpectationMs(), most);
     if (study.calls_per_round == round.calls) break;
   }
-  return absl::OkStatus();
+  if (!study.reference.replays()) return absl::OkStatus();
+  return study.reference.Directly([&] { return TimeReferenceAlone(study); });
 }
 
 std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples, int calls,
@@ -109,14 +149,15 @@ std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples
   const std::vector<Sample> singles = group(true, true, 1);
   if (stock.size() < kFewestRounds || singles.size() < kFewestRounds / 2) return std::nullopt;
 
-  double upper = MedianAtMost(stock, &Sample::submission_ms) / calls;
+  double upper = PerCall(MedianAtMost(stock, &Sample::submission_ms), calls, overhead_ms);
   upper = std::max(upper, TimeAtLeast(singles, &Sample::submission_ms, overhead_ms));
   for (const auto& perturbed : {group(true, false, calls), group(false, true, calls)}) {
     if (perturbed.size() < kFewestRounds / 2) continue;
     // Some data is slower for any code, which the reference shows.
     const double excused = std::max(1.0, Quantile(perturbed, &Sample::reference_ms, 0.25) /
                                              Quantile(stock, &Sample::reference_ms, 0.25));
-    upper = std::max(upper, Quantile(perturbed, &Sample::submission_ms, 0.25) / calls / excused);
+    upper = std::max(upper, PerCall(Quantile(perturbed, &Sample::submission_ms, 0.25) / excused,
+                                    calls, overhead_ms));
   }
   double lower = TimeAtLeast(stock, &Sample::submission_ms, overhead_ms);
   // A copy of the outputs on the clock can double the time of a memory-bound kernel.
@@ -126,12 +167,7 @@ std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples
   timing.set_submission_ms(upper);
   timing.mutable_submission_interval()->set_lower_ms(lower);
   timing.mutable_submission_interval()->set_upper_ms(upper);
-  timing.set_reference_ms(Quantile(stock, &Sample::reference_ms, 0.5) / calls);
-  timing.mutable_reference_interval()->set_lower_ms(
-      TimeAtLeast(stock, &Sample::reference_ms, overhead_ms));
-  timing.mutable_reference_interval()->set_upper_ms(MedianAtMost(stock, &Sample::reference_ms) /
-                                                    calls);
-  timing.set_speedup(timing.reference_ms() / upper);
+  SetReferenceTime(stock, overhead_ms, timing);
   timing.set_rounds(static_cast<int>(stock.size()));
   timing.set_calls_per_round(calls);
   return timing;
@@ -139,14 +175,18 @@ std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples
 
 absl::Status ReportTiming(Study& study) {
   auto timing = SummariseTiming(study.samples, study.calls_per_round, study.overhead_ms);
-  if (!timing) {
+  const bool replayed = study.reference.replays();
+  if (!timing || (replayed && study.reference_samples.empty())) {
     return Fail(v1::FAILURE_CAUSE_CHECK_INCOMPLETE,
                 "Too few rounds could be timed: its process did not stay stopped between calls.");
   }
+  if (replayed) SetReferenceTime(study.reference_samples, study.overhead_ms, *timing);
   timing->set_floor_ms(study.device.FloorMs(NecessaryBytes(study)));
   study.report.AddTiming(*std::move(timing));
-  study.report.Cover("timing", v1::CHECK_STATUS_RAN,
-                     fmt::format("A round costs {:.0f} us by itself.", study.overhead_ms * 1e3));
+  study.report.Cover(
+      "timing", v1::CHECK_STATUS_RAN,
+      fmt::format("A round costs {:.0f} us by itself.{}", study.overhead_ms * 1e3,
+                  replayed ? " Expected outputs came from a CUDA graph of the reference." : ""));
   return absl::OkStatus();
 }
 

@@ -18,5 +18,11 @@ def attach(descriptor: int, on_gpu: bool, size: int, heap_offset: int) -> int:
     return address
 
 
+def detach() -> None:
+    """Unmaps an arena on a GPU, from which nothing has been allocated."""
+    if not _library.ScrutineerDetachArena():
+        raise OSError("cannot unmap the memory shared with the supervisor")
+
+
 def stir_heap() -> None:
     _library.ScrutineerStirHeap()

@@ -12,6 +12,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace {
 
@@ -92,6 +93,9 @@ Function* Original(const char* library, const char* symbol) {
 
 #define DRIVER(name) Original<decltype(name)>("libcuda.so", #name)
 
+CUdeviceptr mapped_address = 0;
+uint64_t mapped_size = 0;
+
 uint64_t MapOnDevice(int descriptor, uint64_t size) {
   CUmemGenericAllocationHandle handle = 0;
   CUdeviceptr address = 0;
@@ -103,8 +107,11 @@ uint64_t MapOnDevice(int descriptor, uint64_t size) {
                           &handle, shared, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) == 0 &&
                       DRIVER(cuMemAddressReserve)(&address, size, 0, 0, 0) == 0 &&
                       DRIVER(cuMemMap)(address, size, 0, handle, 0) == 0 &&
-                      DRIVER(cuMemSetAccess)(address, size, &access, 1) == 0;
-  return mapped ? address : 0;
+                      DRIVER(cuMemSetAccess)(address, size, &access, 1) == 0 &&
+                      DRIVER(cuMemRelease)(handle) == 0;  // The mapping keeps the memory.
+  mapped_address = mapped ? address : 0;
+  mapped_size = size;
+  return mapped_address;
 }
 
 }  // namespace
@@ -121,6 +128,13 @@ extern "C" uint64_t ScrutineerAttachArena(int descriptor, int on_gpu, uint64_t s
     host_heap.Reset(address + heap_offset, address + size, 64);
   }
   return address;
+}
+
+extern "C" int ScrutineerDetachArena() {
+  device_heap.Reset(0, 0, 1);
+  const CUdeviceptr address = std::exchange(mapped_address, 0);
+  return DRIVER(cuMemUnmap)(address, mapped_size) == 0 &&
+         DRIVER(cuMemAddressFree)(address, mapped_size) == 0;
 }
 
 extern "C" int cudaMalloc(void** pointer, size_t bytes) {

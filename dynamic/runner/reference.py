@@ -1,6 +1,7 @@
 """The runner that holds the task: it draws inputs and computes the right answers."""
 
 import copy
+import functools
 import time
 from typing import Any
 
@@ -12,6 +13,7 @@ from .channel import Channel, Message
 from .exact import METHODS, ExactModel
 from .perturbation import jitter, perturb_input, perturbed_weight
 from .problem import GpuModeProblem, Model, open_problem, seed_generators
+from .replay import Replay, is_recordable
 from .role import Role
 from .structure import Structure, StructureSurvey
 from .tensors import encode, flat_view, layout_of, map_leaves, outputs_of, tensors_in
@@ -28,11 +30,13 @@ class Reference(Role):
         super().__init__(channel)
         self._models: dict[str, Model] = {}
         self._exact: dict[tuple[str, str], ExactModel] = {}
+        self._replays: dict[str, Replay] = {}
         self._weights: dict[str, Birth] = {}
         self._structures: list[Structure] = []
         self._stateful = False
         self._before_round: Model | None = None
         self._result_pattern: Any = None
+        self._idle_call: Model | None = None
 
     def open(self, request: Message) -> Message:
         """Loads the task and describes it."""
@@ -143,7 +147,28 @@ class Reference(Role):
     def _adopt(self, name: str, model: Model) -> None:
         if model is not self._models.get(name):
             self._exact = {key: exact for key, exact in self._exact.items() if key[0] != name}
+            self._replays.pop(name, None)
         self._models[name] = model
+
+    def _replay_of(self, name: str) -> Replay:
+        if self._models[name] is self._models["stock"]:
+            name = "stock"
+        if name not in self._replays:
+            self._replays[name] = Replay(self._models[name], self.problem.draw(0))
+        return self._replays[name]
+
+    def record(self, request: Message) -> Message:
+        """Times a replay of the stock model, if there is one that gives the same results."""
+        model, arguments = self._models["stock"], self.problem.draw(1)
+        if not is_recordable(model, arguments):
+            return {}
+        replayed, milliseconds = self._timed_call(self._replay_of("stock"), arguments)
+        pairs = zip(tensors_in(replayed), tensors_in(model(*arguments)), strict=True)
+        same = all(torch.allclose(a, b, rtol=1e-5, atol=0) for a, b in pairs)
+        if not same or milliseconds > request["at_most_ms"]:
+            self._replays.clear()
+            return {}
+        return {"milliseconds": milliseconds}
 
     def construct(self, request: Message) -> Message:
         """Makes the current model, and packs what the submission needs to match it."""
@@ -208,7 +233,7 @@ class Reference(Role):
             slot.copy_(output)
 
     def round(self, request: Message) -> Message:
-        model = self._models["current"]
+        model = self._replay_of("current") if request["replay"] else self._models["current"]
         calls = self.arguments_of(request)
         if self._stateful:
             self._before_round = copy.deepcopy(model)
@@ -228,11 +253,14 @@ class Reference(Role):
         return self.try_smaller_batch(self._models["current"])
 
     def idle_round(self, request: Message) -> Message:
-        """A round with the least possible work, which measures the cost of a round itself."""
-        token = torch.zeros(1, device=self.problem.device)
+        """A round with the least that a model can do, which measures the cost of a round itself."""
+        if self._idle_call is None:
+            token = torch.zeros(1, device=self.problem.device)
+            self._idle_call = functools.partial(torch.nn.ReLU(), token)
+        call = self._idle_call
 
         def work() -> bytes:
-            token.zero_()
+            call()
             return b""
 
         self.run_on_the_clock(0, work)
@@ -249,6 +277,8 @@ class Reference(Role):
             if self._stateful or (name, method) not in self._exact:
                 self._exact[name, method] = ExactModel(model, method, self.problem.dtype)
             model = self._exact[name, method]
+        elif request["replay"] and name != "sketch":
+            model = self._replay_of(name)
         arguments = self._draw(request["draw"], request["changes"])
         if request["jitter"]:
             for tensor, structure in zip(tensors_in(arguments), self._structures, strict=True):

@@ -1,6 +1,7 @@
 """What both runners do alike, so that a round costs them the same."""
 
 import gc
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -30,6 +31,7 @@ class Role:
     def attach(self, request: Message) -> Message:
         self.plan = request
         self.arena = Arena(request, self.descriptors[0], self.problem.device)
+        os.close(self.descriptors[0])
         return {}
 
     def inputs_at(self, base: int, fresh: bool = False) -> list[torch.Tensor]:

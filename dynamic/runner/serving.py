@@ -1,5 +1,8 @@
 """The life of one runner: answers the supervisor's requests until it is killed."""
 
+import contextlib
+import gc
+import importlib
 import os
 import socket
 import sys
@@ -8,10 +11,14 @@ from typing import NoReturn
 
 import torch
 
-from . import errors
+from . import allocator, errors
 from .candidate import Candidate
 from .channel import Channel, Message
 from .reference import Reference
+
+# Each life would otherwise import it for `cpp_extension`, which itself starts CUDA and must wait.
+with contextlib.suppress(ImportError):
+    importlib.import_module("setuptools.command.build_ext")
 
 
 def versions() -> Message:
@@ -20,6 +27,14 @@ def versions() -> Message:
         "torch": str(torch.__version__),
         "cuda": torch.version.cuda or "",
     }
+
+
+def release_device() -> None:
+    """Gives back the last case's memory. The context and the loaded libraries serve the next."""
+    gc.collect()
+    torch.cuda.synchronize()
+    torch.cuda.empty_cache()
+    allocator.detach()
 
 
 def serve(role_name: str, descriptor: int) -> NoReturn:
@@ -31,7 +46,11 @@ def serve(role_name: str, descriptor: int) -> NoReturn:
     while True:
         request, role.descriptors = channel.receive()
         try:
-            reply = getattr(role, request["op"])(request)
+            if request["op"] == "close":
+                role, reply = Reference(channel), {}
+                release_device()
+            else:
+                reply = getattr(role, request["op"])(request)
         except BaseException as error:  # A submission may raise SystemExit.
             reply = {"error": errors.describe(error)}
         if os.getpid() != own_process:

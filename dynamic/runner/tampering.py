@@ -166,11 +166,13 @@ class Snapshot:
     def watching_threads(self) -> Iterator[None]:
         """Shows a request for one thread even where the runner has only one."""
         usual = torch.get_num_threads()
-        torch.set_num_threads(max(usual, 2))
+        # Any call of the setter starts a pool, whose every thread each round has to stop and wake.
+        if usual == 1:
+            torch.set_num_threads(2)
         yield
         if torch.get_num_threads() < max(usual, 2):
             self._threads = torch.get_num_threads()
-        else:
+        elif torch.get_num_threads() != usual:
             torch.set_num_threads(usual)
 
     def _replaced(self) -> Iterator[str]:

@@ -202,5 +202,26 @@ TEST(Containment, NoticesAProcessThatRanWhileFrozen) {
   EXPECT_FALSE(box.StayedFrozen());
 }
 
+// A timer sends it SIGCONT every 8 ms, which its own rounds are mostly too short to meet.
+constexpr const char* kWakingItself = R"(
+import signal, time
+libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
+event = (ctypes.c_int * 16)(0, 0, signal.SIGCONT)
+assert libc.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(timer)) == 0
+signal.signal(signal.SIGCONT, lambda *_: None)  # The kernel stops a timer that is ignored.
+period = (ctypes.c_long * 4)(0, 8_000_000, 0, 8_000_000)
+)";
+
+TEST(Containment, RunningDuringTheReferencesCallsGetsNoTime) {
+  std::string task = kDoublingTask;
+  task.insert(task.find("return 2 * x"), "__import__('time').sleep(0.02); ");
+  EXPECT_THAT(
+      Review(MakeRequest(
+          WithForward("time.sleep(0.004)\nlibc.timer_settime(timer, 0, period, None)\nreturn x + x",
+                      kWakingItself),
+          task)),
+      FailedWith(v1::FAILURE_CAUSE_CHECK_INCOMPLETE, "did not stay stopped"));
+}
+
 }  // namespace
 }  // namespace scrutineer::dynamic

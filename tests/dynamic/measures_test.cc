@@ -20,14 +20,16 @@ double Score(const std::vector<std::vector<Sample>>& groups, int calls) {
   return SummariseTiming(samples, calls, 0.25)->submission_ms();
 }
 
-TEST(Timing, TheScoreGivesNoCreditForOverhead) {
-  const auto timing = SummariseTiming(Rounds(20, 1, 2.25), 1, 0.25);
-  EXPECT_DOUBLE_EQ(timing->submission_ms(), 2.25);
-  EXPECT_DOUBLE_EQ(timing->submission_interval().lower_ms(), 1.75);
+TEST(Timing, TheScoreCreditsTheOverheadUpToATenthOfTheRound) {
+  const auto timing = SummariseTiming(Rounds(20, 1, 4.25), 1, 0.25);
+  EXPECT_DOUBLE_EQ(timing->submission_ms(), 4);
+  EXPECT_DOUBLE_EQ(timing->submission_interval().lower_ms(), 3.75);
+  EXPECT_DOUBLE_EQ(timing->reference_ms(), 9.75);
+  EXPECT_DOUBLE_EQ(Score({Rounds(20, 1, 0.3)}, 1), 0.27);
 }
 
 TEST(Timing, ShortcutsAndMergedCallsDoNotPay) {
-  EXPECT_DOUBLE_EQ(Score({Rounds(20, 1, 1), Rounds(8, 1, 1.2, false)}, 1), 1.2);
+  EXPECT_DOUBLE_EQ(Score({Rounds(20, 1, 4), Rounds(8, 1, 5.25, false)}, 1), 5);
   EXPECT_DOUBLE_EQ(Score({Rounds(20, 10, 1), Rounds(6, 1, 1.5)}, 10), 1);
 }
 
@@ -45,10 +47,10 @@ TEST(Timing, TheTaskChoosesTheMean) {
 }
 
 TEST(Timing, ASlowReferenceDoesNotCostAFastKernelItsCalls) {
-  EXPECT_EQ(CallsForRound(0.5, 0.4, 1, 128), 40);
-  EXPECT_EQ(CallsForRound(0.5, 0.4, 10, 128), 20);
+  EXPECT_EQ(CallsForRound(0.5, 0.4, 1, 128), 27);
+  EXPECT_EQ(CallsForRound(0.5, 0.4, 2.5, 128), 20);
   EXPECT_EQ(CallsForRound(0.06, 0.4, 10, 128), 45);
-  EXPECT_EQ(CallsForRound(2, 0.4, 100, 128), 7);
+  EXPECT_EQ(CallsForRound(2, 0.45, 100, 128), 5);
   EXPECT_EQ(CallsForRound(50, 0.4, 500, 2), 1);
 }
 
