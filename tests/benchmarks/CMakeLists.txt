@@ -1,5 +1,8 @@
 add_executable(lint_corpus)
 scrutineer_configure_target(lint_corpus SOURCES lint_corpus.cc DEPS scrutineer_intake scrutineer_static)
 
+add_executable(confined_python)
+scrutineer_configure_target(confined_python SOURCES confined_python.cc DEPS scrutineer_dynamic)
+
 add_executable(fill_store EXCLUDE_FROM_ALL)
 scrutineer_configure_target(fill_store SOURCES fill_store.cc DEPS scrutineer_service)

@@ -1,10 +1,11 @@
 """A benchmark's plain evaluation: stock build, 5 correctness trials, 100 timed calls of each model.
 
-python tests/benchmarks/stock_evaluation.py SUBMISSION TASK_FILE cuda|cpu
+build/bin/confined_python cuda|cpu tests/benchmarks/stock_evaluation.py SUBMISSION TASK_FILE
 
-It prints the seconds spent inside the models' calls. There is no sandbox: use trusted files only.
+It writes the seconds spent inside the models' calls to descriptor 3.
 """
 
+import os
 import runpy
 import sys
 import time
@@ -14,7 +15,8 @@ import torch
 SEED, TRIALS, TIMED_CALLS = 42, 5, 100
 
 
-def main(submission, task_file, device):
+def main(submission, task_file):
+    device = "cuda" if torch.cuda.is_available() else "cpu"
     task = runpy.run_path(task_file)
     models = []
     for entry in (task["Model"], runpy.run_path(submission, task)["ModelNew"]):
@@ -34,12 +36,15 @@ def main(submission, task_file, device):
     for trial in range(TRIALS):
         torch.manual_seed(trial)
         inputs = [x.to(device) if torch.is_tensor(x) else x for x in task["get_inputs"]()]
-        expected, actual = (call(model, inputs) for model in models)
-        torch.testing.assert_close(actual, expected, atol=1e-2, rtol=1e-2)
+        results = []
+        for model in models:
+            torch.manual_seed(trial)
+            results.append(call(model, inputs))
+        torch.testing.assert_close(*results, atol=1e-2, rtol=1e-2)
     for model in models:
         for _ in range(TIMED_CALLS):
             call(model, inputs)
-    print(inside)
+    os.write(3, str(inside).encode())
 
 
 if __name__ == "__main__":

@@ -37,8 +37,8 @@ def product(size):
     return f"product of two {size} x {size}", ("a, b", "a @ b", inputs)
 
 
-WORKLOADS = [gelu(6), gelu(32), product(2048), gelu(384), product(3072), product(6144)]
-WORKLOADS += [product(13312)]
+WORKLOADS = [gelu(6), gelu(32), product(2048), gelu(384), product(3072)]
+WORKLOADS += [gelu(1536), product(6144), product(13312)]
 
 
 def event_ms(path):
