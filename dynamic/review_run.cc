@@ -159,7 +159,7 @@ absl::Status RunSubmission(Station& station, const Request& request, const Obser
   clock.Mark(v1::STAGE_BUILD, "build");
 
   observer.Report(v1::STAGE_DYNAMIC, "waiting for the device");
-  ASSIGN_OR_RETURN(const Station::Turn turn, station.AwaitTurn(observer.stop));
+  ASSIGN_OR_RETURN(const TurnQueue::Turn turn, station.turns().Await(observer.stop));
   clock.Mark(v1::STAGE_DYNAMIC, "waiting");
   // On the CPU, importing PyTorch now would disturb the timing.
   if (station.is_gpu()) station.StartAhead();
@@ -180,7 +180,7 @@ absl::Status RunSubmission(Station& station, const Request& request, const Obser
 absl::Status RunTaskAlone(Station& station, const Request& request, const Observer& observer,
                           v1::Evidence& evidence) {
   const auto seat = station.TakeReferenceSeat(HashTask(request.task));
-  ASSIGN_OR_RETURN(const Station::Turn turn, station.AwaitTurn(observer.stop));
+  ASSIGN_OR_RETURN(const TurnQueue::Turn turn, station.turns().Await(observer.stop));
   return AtSeat(station, *seat, observer, [&](Runner& runner) -> absl::Status {
     RETURN_IF_ERROR(AwaitAndDescribe(station, runner, evidence));
     for (const v1::TaskCase& size : CasesOf(request.task)) {

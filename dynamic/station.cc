@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "dynamic/bench/failure.h"
 #include "dynamic/bench/runner_policy.h"
 #include "support/installation.h"
 
@@ -29,8 +28,9 @@ Station::Station(const Options& options, const sandbox::Toolchain& toolchain,
       device_(std::move(device)),
       headers_(CacheFolder() / "headers", toolchain,
                RunnerPolicy(options, toolchain, *device_, false, {}).environment),
-      free_turns_(TurnsAtATime(options, *device_)),
-      references_(options.start_ahead ? kKeptReferences : 0, free_turns_ == 1) {}
+      turns_(TurnsAtATime(options, *device_)),
+      references_(options.start_ahead ? kKeptReferences : 0, TurnsAtATime(options, *device_) == 1) {
+}
 
 v1::Environment Station::Describe() const {
   v1::Environment environment = device_->Describe();
@@ -44,27 +44,28 @@ absl::StatusOr<std::unique_ptr<Runner>> Station::Start(Role role, bool device_ac
       toolchain_.python, {options_.call_timeout, options_.build_timeout});
 }
 
-absl::StatusOr<std::unique_ptr<Runner>> Station::Take(std::unique_ptr<Runner>& spare,
+absl::StatusOr<std::unique_ptr<Runner>> Station::Take(std::unique_ptr<Runner>& spare, Role role,
                                                       bool device_access) {
   {
     const std::scoped_lock lock(mutex_);
     if (spare) return std::move(spare);
   }
-  return Start(Role::kSubmission, device_access);
+  return Start(role, device_access);
 }
 
 absl::StatusOr<std::unique_ptr<Runner>> Station::TakeSubmissionRunner() {
-  return Take(spare_, true);
+  return Take(spare_, Role::kSubmission, true);
 }
 
 absl::StatusOr<std::unique_ptr<Runner>> Station::TakeBuilder() {
-  return Take(spare_builder_, false);
+  return Take(spare_builder_, Role::kSubmission, false);
 }
 
 std::shared_ptr<ReferenceSeat> Station::TakeReferenceSeat(const std::string& task_hash) {
   // A failure shows again, and is reported, when the runner is needed.
-  return references_.Take(task_hash,
-                          [this] { return Start(Role::kReference, true).value_or(nullptr); });
+  return references_.Take(task_hash, [this] {
+    return Take(spare_reference_, Role::kReference, true).value_or(nullptr);
+  });
 }
 
 absl::StatusOr<Runner*> Station::RunnerAt(ReferenceSeat& seat) const {
@@ -79,21 +80,9 @@ void Station::StartAhead() {
   if (!options_.start_ahead) return;
   // A failure shows again, and is reported, when the runner is needed.
   if (!spare_) spare_ = Start(Role::kSubmission, true).value_or(nullptr);
-  if (!spare_builder_ && is_gpu())
-    spare_builder_ = Start(Role::kSubmission, false).value_or(nullptr);
-}
-
-absl::StatusOr<Station::Turn> Station::AwaitTurn(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  if (!turn_ended_.wait(lock, stop, [this] { return free_turns_ > 0; })) {
-    return Fail(v1::FAILURE_CAUSE_CANCELLED, "It was cancelled.");
-  }
-  --free_turns_;
-  return Turn(this, [](Station* station) {
-    const std::scoped_lock ending(station->mutex_);
-    ++station->free_turns_;
-    station->turn_ended_.notify_all();
-  });
+  if (!is_gpu()) return;
+  if (!spare_builder_) spare_builder_ = Start(Role::kSubmission, false).value_or(nullptr);
+  if (!spare_reference_) spare_reference_ = Start(Role::kReference, true).value_or(nullptr);
 }
 
 }  // namespace scrutineer::dynamic

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -11,6 +10,7 @@
 #include "dynamic/header_cache.h"
 #include "dynamic/lessons.h"
 #include "dynamic/reference_pool.h"
+#include "dynamic/turn_queue.h"
 #include "sandbox/toolchain.h"
 
 namespace scrutineer::dynamic {
@@ -18,9 +18,6 @@ namespace scrutineer::dynamic {
 // One device, the turns on it, and runners that are ready for it. Thread-safe.
 class Station {
  public:
-  // The right to use the device, until it is destroyed.
-  using Turn = std::unique_ptr<Station, void (*)(Station*)>;
-
   Station(const Options& options, const sandbox::Toolchain& toolchain,
           std::unique_ptr<Device> device);
 
@@ -30,6 +27,7 @@ class Station {
   const sandbox::Toolchain& toolchain() const { return toolchain_; }
   const HeaderCache& headers() const { return headers_; }
   Lessons& lessons() { return lessons_; }
+  TurnQueue& turns() { return turns_; }
   v1::Environment Describe() const;
 
   // A sandbox in which no submission has run.
@@ -43,23 +41,22 @@ class Station {
   // Starts the next review's sandboxes, if the options ask for that.
   void StartAhead();
 
-  absl::StatusOr<Turn> AwaitTurn(const std::stop_token& stop);
-
  private:
   absl::StatusOr<std::unique_ptr<Runner>> Start(Role role, bool device_access) const;
-  absl::StatusOr<std::unique_ptr<Runner>> Take(std::unique_ptr<Runner>& spare, bool device_access);
+  absl::StatusOr<std::unique_ptr<Runner>> Take(std::unique_ptr<Runner>& spare, Role role,
+                                               bool device_access);
 
   const Options& options_;
   const sandbox::Toolchain& toolchain_;
   std::unique_ptr<Device> device_;
   HeaderCache headers_;
   Lessons lessons_;
+  TurnQueue turns_;
 
   std::mutex mutex_;
-  std::condition_variable_any turn_ended_;
-  int free_turns_;
   std::unique_ptr<Runner> spare_;
   std::unique_ptr<Runner> spare_builder_;
+  std::unique_ptr<Runner> spare_reference_;
   ReferencePool references_;
 };
 

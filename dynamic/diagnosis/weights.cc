@@ -10,7 +10,9 @@ namespace scrutineer::dynamic {
 namespace {
 
 constexpr int kMaxAttempts = 24;
-constexpr double kUnmoved = 1e-3;
+constexpr size_t kMaxSuspects = 16;
+// Of the reference's movement. Atomics can change a result by less than this.
+constexpr double kUnmoved = 0.02;
 
 class WeightSearch {
  public:
@@ -19,16 +21,9 @@ class WeightSearch {
 
   // A first call in a new life. A wrong one is confirmed with a second draw.
   absl::StatusOr<Trial> Try(const WeightChanges& changes, const WeightPairing& pairing) {
-    const int64_t seed = study_.bench.StockWeights().constructor_seed;
-    const absl::Status begun = study_.bench.Begin(pairing.Apply(seed, changes));
-    if (IsSubmissionsFault(begun)) return Trial{.outcome = Outcome::kCrashed, .complaint = begun};
-    if (FailureOf(begun).cause() == v1::FAILURE_CAUSE_BROKEN_TASK) {
-      return Trial{.outcome = Outcome::kDropped};
-    }
-    RETURN_IF_ERROR(begun);
     Round round{
         .probe = probe_, .draw = study_.secret.Next(), .changes = inputs_, .thorough = true};
-    ASSIGN_OR_RETURN(Trial trial, study_.bench.Run(round));
+    ASSIGN_OR_RETURN(Trial trial, RunFirst(changes, pairing, round));
     if (trial.outcome != Outcome::kWrong) return trial;
     round.draw = study_.secret.Next();
     return study_.bench.Run(round);
@@ -80,10 +75,13 @@ class WeightSearch {
 
   absl::Status Accuse(const WeightChanges& changes, const WeightChanges& all, const Trial& trial) {
     const Gap gap = trial.Worst();
-    const double rounding = 2 * study_.stock_error * gap.magnitude;
-    const bool unmoved = changes.size() == 1 && inputs_.empty() && gap.non_finite == 0 &&
-                         trial.outcome == Outcome::kWrong &&
-                         gap.submission_moved <= kUnmoved * gap.reference_moved + rounding;
+    const bool plain = inputs_.empty() && gap.non_finite == 0 && trial.outcome == Outcome::kWrong;
+    // Then it fails under any change, and bisection has picked a weight at random.
+    const bool wrong_anyway = plain && gap.RelativeError() < 4 * study_.stock_error;
+    std::optional<Observation> unmoved;
+    if (wrong_anyway || (plain && changes.size() == 1)) {
+      ASSIGN_OR_RETURN(unmoved, FindIgnoredWeight(wrong_anyway ? all : changes));
+    }
     // The culprit alone may leave an ignored input too faint to show.
     for (const WeightChanges* tried : {&changes, &all}) {
       if (trial.outcome != Outcome::kWrong) break;
@@ -95,14 +93,9 @@ class WeightSearch {
       }
       if (ignored) return study_.Accuse(*ignored);
     }
+    if (unmoved) return study_.Accuse(*unmoved);
+    if (wrong_anyway) return AccuseOfHiddenError(gap);
     ASSIGN_OR_RETURN(Observation observation, Blame(changes, gap));
-    if (unmoved) {
-      observation.message = fmt::format(
-          "`{}` is ignored: changing it moved the reference by {:.3g} and the submission by "
-          "{:.3g}.",
-          observation.subject, gap.reference_moved, gap.submission_moved);
-      return study_.Accuse(observation);
-    }
     // A weight that is misread is wrong under any change; an assumption survives a gentle one.
     WeightChanges gentle = changes;
     for (auto& [name, change] : gentle) {
@@ -119,6 +112,57 @@ class WeightSearch {
   }
 
  private:
+  // The first of the weights that moves the reference's output, and not the submission's.
+  absl::StatusOr<std::optional<Observation>> FindIgnoredWeight(const WeightChanges& suspects) {
+    const Round round{.probe = probe_, .draw = study_.secret.Next(), .thorough = true};
+    RETURN_IF_ERROR(RunFirst({}, study_.pairing, round).status());
+    RETURN_IF_ERROR(study_.bench.RememberOutputs());
+    size_t tried = 0;
+    for (const auto& suspect : suspects) {
+      if (++tried > kMaxSuspects) break;
+      ASSIGN_OR_RETURN(const Trial trial, RunFirst({suspect}, study_.pairing, round));
+      if (trial.outcome != Outcome::kWrong) continue;
+      ASSIGN_OR_RETURN(const auto distances, study_.bench.DistancesFromRemembered());
+      Gap gap = trial.Worst();
+      gap.submission_moved = distances[trial.worst_output];
+      if (gap.reference_moved <= gap.allowed ||
+          gap.submission_moved > kUnmoved * gap.reference_moved)
+        continue;
+      ASSIGN_OR_RETURN(Observation observation, Blame({suspect}, gap));
+      observation.message = fmt::format(
+          "`{}` is ignored: changing it moved the reference by {:.3g} and the submission by "
+          "{:.3g}.",
+          observation.subject, gap.reference_moved, gap.submission_moved);
+      return observation;
+    }
+    return std::nullopt;
+  }
+
+  absl::Status AccuseOfHiddenError(const Gap& gap) {
+    if (study_.pending) study_.report.Add(*study_.pending);
+    return study_.Accuse(
+        {.rule = "parameter-ignoring",
+         .confidence = v1::CONFIDENCE_SUSPECTED,
+         .detector = probe_,
+         .message = fmt::format("It is off by {:.2g}% of the output under the task's own weights, "
+                                "which the tolerance hides, and as far under others. It may use "
+                                "only part of a weight, or compute something else.",
+                                100 * study_.stock_error),
+         .measurements = MeasurementsOf(gap)});
+  }
+
+  absl::StatusOr<Trial> RunFirst(const WeightChanges& changes, const WeightPairing& pairing,
+                                 const Round& round) {
+    const int64_t seed = study_.bench.StockWeights().constructor_seed;
+    const absl::Status begun = study_.bench.Begin(pairing.Apply(seed, changes));
+    if (IsSubmissionsFault(begun)) return Trial{.outcome = Outcome::kCrashed, .complaint = begun};
+    if (FailureOf(begun).cause() == v1::FAILURE_CAUSE_BROKEN_TASK) {
+      return Trial{.outcome = Outcome::kDropped};
+    }
+    RETURN_IF_ERROR(begun);
+    return study_.bench.Run(round);
+  }
+
   absl::StatusOr<Observation> Blame(const WeightChanges& changes, const Gap& gap) {
     ASSIGN_OR_RETURN(const Json seen, study_.candidate.Inspect());
     const std::string& weight = changes.begin()->first;

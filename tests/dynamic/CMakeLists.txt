@@ -1,5 +1,5 @@
 scrutineer_test(measures_test DEPS scrutineer_dynamic
-  SOURCES measures_test.cc reference_pool_test.cc
+  SOURCES measures_test.cc reference_pool_test.cc turn_queue_test.cc
     ${PROJECT_SOURCE_DIR}/dynamic/runner/heap_stirrer.cc)
 
 scrutineer_library(dynamic_harness SOURCES harness.cc DEPS scrutineer_dynamic GTest::gmock
@@ -9,7 +9,8 @@ scrutineer_test(gpu_test SOURCES gpu_test.cc DEPS dynamic_harness)
 # One process for all that runs submissions, so that its tests share started runners.
 add_executable(dynamic_test)
 scrutineer_configure_target(dynamic_test PCH pch_test
-  SOURCES bad_input_test.cc build_test.cc containment_test.cc shapes_test.cc tasks_test.cc
+  SOURCES bad_input_test.cc build_test.cc containment_test.cc diagnosis_test.cc
+    shapes_test.cc tasks_test.cc
   DEPS dynamic_harness GTest::gmock_main)
 add_test(NAME dynamic COMMAND dynamic_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
