@@ -15,6 +15,13 @@ constexpr uint32_t kMaxFrameBytes = 16 << 20;
 constexpr int kMaxDepth = 64;
 constexpr auto kSpin = std::chrono::milliseconds(50);
 
+// A few microseconds in which the core is left to its other hardware thread, which may be timed.
+void YieldToSibling() {
+#ifdef __x86_64__
+  for (int pause = 0; pause < 64; ++pause) __builtin_ia32_pause();
+#endif
+}
+
 bool IsShallow(const Json& root) {
   std::vector<std::pair<const Json*, int>> pending = {{&root, 0}};
   while (!pending.empty()) {
@@ -83,6 +90,8 @@ absl::Status Channel::Read(char* target, size_t bytes, const Patience& patience,
       if (bytes > 0) RETURN_IF_ERROR(patience());
     } else if (std::chrono::steady_clock::now() >= spin_until) {
       RETURN_IF_ERROR(Await(POLLIN, patience));
+    } else {
+      YieldToSibling();
     }
   }
   return absl::OkStatus();

@@ -169,14 +169,21 @@ absl::StatusOr<Json> Reference::Draw(const Round& round) {
   return reply.at("trees");
 }
 
-absl::StatusOr<double> Reference::Lap() {
+absl::StatusOr<double> Reference::Lap(int calls) {
   const TensorView output = Expected(0).front();
-  const Course course{.reveal = [] { return absl::OkStatus(); },
-                      .sample =
-                          [&](const std::string&) {
-                            const uint64_t bytes = std::max<uint64_t>(output.layout.bytes, 1);
-                            return std::vector{StripeOver(output.address, bytes, 0)};
-                          }};
+  // A process that has been stopped for longer wakes more slowly, so this one waits as long as the
+  // submission's does for its inputs.
+  const auto wait = [&] {
+    const std::chrono::duration<double, std::milli> copying(
+        device_.FloorMs(2 * plan_.InputsOf(calls)));
+    for (const auto start = sandbox::Clock::now(); sandbox::Clock::now() - start < copying;) {
+    }
+    return absl::OkStatus();
+  };
+  const Course course{.reveal = wait, .sample = [&](const std::string&) {
+                        const uint64_t bytes = std::max<uint64_t>(output.layout.bytes, 1);
+                        return std::vector{StripeOver(output.address, bytes, 0)};
+                      }};
   ASSIGN_OR_RETURN(const dynamic::Lap lap, TimeRound(runner_, device_, course));
   model_ms_ += lap.milliseconds;
   return lap.milliseconds;
@@ -190,12 +197,12 @@ absl::StatusOr<double> Reference::Time(const Round& round, const Json& trees) {
     request["outputs"].push_back(plan_.OutputsOf(call));
   }
   RETURN_IF_ERROR(runner_.Call("round", std::move(request), kRunning).status());
-  return Lap();
+  return Lap(round.calls);
 }
 
-absl::StatusOr<double> Reference::TimeIdleRound() {
+absl::StatusOr<double> Reference::TimeIdleRound(int calls) {
   RETURN_IF_ERROR(runner_.Call("idle_round", Json::object(), kRunning).status());
-  return Lap();
+  return Lap(calls);
 }
 
 Outputs Reference::OutputsAt(uint64_t offset) const {

@@ -72,7 +72,8 @@ class Reference {
   uint64_t inputs_address() const { return arena_->address; }
   // Runs the drawn round and returns its time.
   absl::StatusOr<double> Time(const Round& round, const Json& trees);
-  absl::StatusOr<double> TimeIdleRound();
+  // What a round of that many calls costs by itself.
+  absl::StatusOr<double> TimeIdleRound(int calls);
   Outputs Expected(int call) const { return OutputsAt(plan_.OutputsOf(call)); }
 
   // The result stays until the next evaluation; with `as_expected`, it replaces Expected(0).
@@ -97,7 +98,7 @@ class Reference {
   absl::Status Calibrate();
   absl::StatusOr<bool> ExactAgrees();
   absl::StatusOr<Parcel> CallForParcel(const char* operation, Json request);
-  absl::StatusOr<double> Lap();
+  absl::StatusOr<double> Lap(int calls);
   Outputs OutputsAt(uint64_t offset) const;
 
   Runner& runner_;

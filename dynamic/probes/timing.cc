@@ -105,11 +105,12 @@ int CallsForRound(double call_ms, double overhead_ms, double reference_ms, int m
 std::vector<Step> PlanIdleRounds() {
   const auto idle = std::make_shared<std::vector<Sample>>();
   return std::vector<Step>(kIdleRounds, [idle](Study& study) -> absl::Status {
-    ASSIGN_OR_RETURN(const double ms,
-                     study.bench.TimeAlone([&] { return study.reference.TimeIdleRound(); }));
+    ASSIGN_OR_RETURN(const double ms, study.bench.TimeAlone([&] {
+      return study.reference.TimeIdleRound(study.calls_per_round);
+    }));
     if (ms == 0) return absl::OkStatus();
     idle->push_back({.reference_ms = ms});
-    study.overhead_ms = Quantile(*idle, &Sample::reference_ms, 0.4);
+    study.overhead_ms = Quantile(*idle, &Sample::reference_ms, 0.5);
     return absl::OkStatus();
   });
 }

@@ -118,8 +118,7 @@ class Candidate(Role):
 
     def _expose(self, result: Any, spill: int, copy: bool, places: "array.array[int]") -> list[Any]:
         """Makes sure that a call's outputs lie densely in the arena, and notes where."""
-        single = type(result) is torch.Tensor and not result.is_complex()
-        outputs = [result] if single else outputs_of(result, self.problem.device)
+        outputs = outputs_of(result, self.problem.device)
         for index, output in enumerate(outputs):
             if type(output) is not torch.Tensor:
                 outputs[index] = output = self._unwrap(output)
@@ -161,6 +160,7 @@ class Candidate(Role):
         self._stand_in = None
         self._spilled = False
         threads = [_thread._count()]
+        start, size = self.arena.address, 0 if copy else self.arena.size
 
         def work() -> bytes:
             places = array.array("q")
@@ -171,6 +171,14 @@ class Candidate(Role):
                     with watcher:
                         result = model(*arguments)
                     watcher.finish(result)
+                # The usual case is spelt out, because a short kernel's time is the host's.
+                usual = type(result) is torch.Tensor and result.is_contiguous()
+                if usual and not (result.is_complex() or result.is_neg()):
+                    offset = result.data_ptr() - start
+                    if 0 <= offset < size:
+                        places.append(offset)
+                        self._outputs.append([result])
+                        continue
                 self._outputs.append(self._expose(result, spill, copy, places))
             threads.append(_thread._count())
             return places.tobytes()
