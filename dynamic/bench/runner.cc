@@ -73,7 +73,11 @@ absl::StatusOr<Json> Runner::AwaitReady() {
   absl::StatusOr<Json> greeting = control_.ReceiveJson(Deadline(kStartTimeout));
   if (absl::IsAborted(greeting.status())) return greeting;
   if (!greeting.ok()) {
-    const std::string output = sandbox_->TakeOutput();
+    std::string output = sandbox_->TakeOutput();
+    // Python would have said what stopped it.
+    const bool silent =
+        output.empty() && absl::IsUnavailable(greeting.status()) && !sandbox_->Breach();
+    if (silent) output = "bwrap: it ended without a message";
     const bool refused = output.starts_with("bwrap:");
     return Fail(refused ? v1::FAILURE_CAUSE_NO_SANDBOX : v1::FAILURE_CAUSE_INTERNAL,
                 fmt::format("The {} did not start: {}. Run `scrutineer doctor`.",
