@@ -26,6 +26,9 @@ namespace vfs = llvm::vfs;
 constexpr std::string_view kOwnFolder = "/scrutineer";
 constexpr std::string_view kPrelude = "prelude.h";
 constexpr std::string_view kCcclPrelude = "prelude_cccl.h";
+// Decides what `<<<>>>` calls. For a version that it has not heard of, Clang calls a function that
+// CUDA has dropped, so this is one that every supported Clang knows.
+constexpr std::string_view kLaunchConvention = "-target-sdk-version=12.0";
 
 fs::path OwnFolder() { return DataFolder() / "native"; }
 
@@ -101,20 +104,14 @@ class ErrorLog : public clang::DiagnosticConsumer {
 };
 
 std::vector<std::string> DriverArguments(const sandbox::Toolchain& toolchain) {
-  std::vector<std::string> arguments = {"/usr/bin/clang++",
-                                        "--no-default-config",
-                                        "-fsyntax-only",
-                                        "-std=c++20",
-                                        "-Wno-everything",
-                                        "-ferror-limit=0",
-                                        "-fno-spell-checking",
-                                        "-fpch-instantiate-templates",
-                                        "-Xclang",
-                                        "-fno-pch-timestamp",
-                                        "-resource-dir",
-                                        fmt::format("{}/clang", kOwnFolder),
-                                        fmt::format("-isystem{}/include", kOwnFolder),
-                                        "-DTORCH_API_INCLUDE_EXTENSION_H"};
+  std::vector<std::string> arguments = {
+      "/usr/bin/clang++", "--no-default-config", "-fsyntax-only", "-std=c++20",
+      // With modules, Clang 19 merges a preamble's host and
+      // device overloads, and `new` or `malloc` loses one.
+      "-Xclang", "-fno-cxx-modules", "-Wno-everything", "-ferror-limit=0", "-fno-spell-checking",
+      "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-resource-dir",
+      fmt::format("{}/clang", kOwnFolder), fmt::format("-isystem{}/include", kOwnFolder),
+      "-DTORCH_API_INCLUDE_EXTENSION_H"};
   std::vector<fs::path> folders = {toolchain.python_include};
   if (!toolchain.torch.empty()) {
     folders.push_back(toolchain.torch / "include");
@@ -125,7 +122,7 @@ std::vector<std::string> DriverArguments(const sandbox::Toolchain& toolchain) {
   } else {
     arguments.insert(arguments.end(), {"-xcuda", "--cuda-host-only", "--cuda-gpu-arch=sm_90",
                                        "-nocudainc", "-nocudalib", "--cuda-path=/scrutineer",
-                                       "-Xclang", "-target-sdk-version=12.9"});
+                                       "-Xclang", std::string(kLaunchConvention)});
     folders.push_back(toolchain.cuda_home / "include");
     folders.push_back(toolchain.cuda_home / "include/cccl");
     if (!toolchain.torch.empty()) {

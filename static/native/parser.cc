@@ -72,6 +72,15 @@ class ParsedUnit : public Unit, public clang::DiagnosticConsumer, public clang::
     gaps.push_back({kind, ValidUtf8(what), Locate(place)});
   }
 
+  // Decided from the name alone, so that it tells nothing about what exists.
+  bool Refuse(StringRef name, SourceLocation place) {
+    if (!in_submission_ || !(name.starts_with("/") || name.contains("../"))) return false;
+    AddGap(GapKind::kRefusedInclude,
+           "a file outside the submission and the installed headers is not read: " + name.str(),
+           place);
+    return true;
+  }
+
   // Clang has no way to be stopped, so jump out of it.
   [[noreturn]] void Abandon(StringRef why, SourceLocation place) {
     AddGap(GapKind::kLimit, why, place);
@@ -122,23 +131,13 @@ class ParsedUnit::Directives : public clang::PPCallbacks {
     if (path.starts_with(kBundleFolder) != unit_.in_submission_) SwapMacros();
   }
 
-  void InclusionDirective(SourceLocation place, const clang::Token&, StringRef name, bool,
-                          clang::CharSourceRange, clang::OptionalFileEntryRef found, StringRef,
-                          StringRef, const clang::Module*, bool,
-                          clang::SrcMgr::CharacteristicKind) override {
-    if (!found && !Refuse(name, place)) unit_.AddGap(GapKind::kMissingHeader, name, place);
-  }
   void HasInclude(SourceLocation place, StringRef name, bool, clang::OptionalFileEntryRef found,
                   clang::SrcMgr::CharacteristicKind) override {
-    if (!found) Refuse(name, place);
+    if (!found) unit_.Refuse(name, place);
   }
   void HasEmbed(SourceLocation place, StringRef name, bool,
                 clang::OptionalFileEntryRef found) override {
-    if (!found) Refuse(name, place);
-  }
-  bool EmbedFileNotFound(StringRef name) override {
-    Refuse(name, unit_.last_place_);
-    return false;
+    if (!found) unit_.Refuse(name, place);
   }
 
   void If(SourceLocation, clang::SourceRange, ConditionValueKind) override { NoteCondition(); }
@@ -161,13 +160,6 @@ class ParsedUnit::Directives : public clang::PPCallbacks {
   }
 
  private:
-  // Decided from the name alone, so that it tells nothing about what exists.
-  bool Refuse(StringRef name, SourceLocation place) {
-    if (!unit_.in_submission_ || !(name.starts_with("/") || name.contains("../"))) return false;
-    unit_.AddGap(GapKind::kRefusedInclude, name, place);
-    return true;
-  }
-
   void NoteCondition() { unit_.passes_may_differ |= unit_.in_submission_; }
   void NoteTest(const clang::Token& name) {
     if (name.getIdentifierInfo()->getName().starts_with("__CUDA_ARCH") &&
@@ -278,7 +270,11 @@ void ParsedUnit::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
     case clang::diag::err_bracket_depth_exceeded:
     case clang::diag::err_pp_include_too_deep:
       Abandon(message, diagnostic.getLocation());
-    case clang::diag::err_pp_file_not_found:  // Directives reports it.
+    // Of `#include` and `#embed` alike. Clang 19 drops the callback for the second.
+    case clang::diag::err_pp_file_not_found:
+      if (!Refuse(diagnostic.getArgStdStr(0), diagnostic.getLocation()))
+        AddGap(GapKind::kMissingHeader, diagnostic.getArgStdStr(0), diagnostic.getLocation());
+      return;
     // PTX constraints, which the host does not know. The statement is kept whole.
     case clang::diag::err_asm_invalid_output_constraint:
     case clang::diag::err_asm_invalid_input_constraint:

@@ -211,6 +211,14 @@ TEST(Dependence, FollowsCpuKernels) {
   EXPECT_THAT(run.writes, IsEmpty());
 }
 
+TEST(Dependence, ReadsFunctionsThatTheHostAndTheDeviceEachHave) {
+  const Function run = Followed(R"(
+    #define ALLOCATE free(malloc(4)); delete new int; delete[] new float[4]; printf("%f", sqrtf(2))
+    __global__ void k(const float* x, float* y) { ALLOCATE; y[0] = x[0]; }
+    Tensor run(Tensor x) { ALLOCATE; auto y = torch::empty_like(x); LAUNCH(k, x, y); return y; })");
+  EXPECT_EQ(Sources(run), Words{"x"});
+}
+
 TEST(Dependence, FindsUnwrittenMemory) {
   EXPECT_EQ(Sources(Followed("Tensor run(Tensor x) { return torch::empty_like(x); }")),
             Words{"unwritten"});

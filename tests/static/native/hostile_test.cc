@@ -37,6 +37,24 @@ TEST(Hostile, PrivateFilesAreRefusedAndLeakNothing) {
   EXPECT_EQ(summary.gaps[0].kind, GapKind::kMissingHeader);
 }
 
+TEST(Hostile, AFileThatIsNotReadIsReportedOnceWithTheReason) {
+  for (const char* use : {"#include \"{}\"\n", "const char bytes[] = {{0,\n#embed \"{}\"\n}};"}) {
+    const auto gaps = [&](const char* name) {
+      return Read(Inline(fmt::format(fmt::runtime(use), name))).gaps;
+    };
+    const auto only = [](GapKind kind, const std::string& what) {
+      return testing::ElementsAre(
+          testing::AllOf(testing::Field(&Gap::kind, kind), testing::Field(&Gap::what, what)));
+    };
+    EXPECT_THAT(gaps("absent.h"), only(GapKind::kMissingHeader, "absent.h")) << use;
+    EXPECT_THAT(gaps("../absent.h"),
+                only(GapKind::kRefusedInclude,
+                     "a file outside the submission and the installed headers is not read: "
+                     "../absent.h"))
+        << use;
+  }
+}
+
 TEST(Hostile, BombsEndAtALimit) {
   std::string calls = "int f0(int x) { return x; }";
   for (int i = 1; i < 40; ++i)
