@@ -93,13 +93,11 @@ absl::Status Build(Station& station, Runner& builder, const Request& request,
   }
 }
 
-absl::Status CompileOrRestore(Station& station, const Request& request, Runner& runner,
-                              const Observer& observer) {
+absl::StatusOr<Descriptor> CompileOrFind(Station& station, const Request& request, Runner& runner,
+                                         const Observer& observer) {
   const BuildCache cache(CacheFolder() / "builds");
   const std::string key = KeyOf(station, request);
-  if (const Descriptor archive = cache.Find(key); archive.valid()) {
-    return runner.TransferBuilds(false, archive.get()).status();
-  }
+  if (Descriptor archive = cache.Find(key); archive.valid()) return archive;
 
   observer.Report(v1::STAGE_BUILD, "compiling");
   std::unique_ptr<Runner> separate;
@@ -110,21 +108,41 @@ absl::Status CompileOrRestore(Station& station, const Request& request, Runner& 
   Runner& builder = separate ? *separate : runner;
   absl::Status imported = Build(station, builder, request, observer);
   if (!imported.ok() && IsFinal(imported)) return imported;
-  ASSIGN_OR_RETURN(const Descriptor archive, MakeMemoryFile());
+  ASSIGN_OR_RETURN(Descriptor archive, MakeMemoryFile());
   ASSIGN_OR_RETURN(const bool packed, builder.TransferBuilds(true, archive.get()));
-  if (!packed) return absl::OkStatus();
+  if (!packed) return Descriptor();
   if (imported.ok()) cache.Store(key, archive.get());
   lseek(archive.get(), 0, SEEK_SET);
-  return separate ? runner.TransferBuilds(false, archive.get()).status() : absl::OkStatus();
+  return separate ? std::move(archive) : Descriptor();
 }
 
 }  // namespace
 
-absl::Status Prebuild(Station& station, const Request& request, Runner& runner,
-                      const Observer& observer, v1::Evidence& evidence) {
-  if (!MayBuild(request.submission)) return absl::OkStatus();
-  RETURN_IF_ERROR(CompileOrRestore(station, request, runner, observer));
-  ASSIGN_OR_RETURN(const BuildJournal journal, JournalOf(runner));
+Prebuild::Prebuild(Station& station, const Request& request, Runner& runner,
+                   const Observer& observer)
+    : runner_(runner) {
+  if (!MayBuild(request.submission)) return;
+  archive_ = std::async(std::launch::async, [&] {
+    absl::StatusOr<Descriptor> archive = CompileOrFind(station, request, runner_, observer);
+    ended_ = sandbox::Clock::now();
+    return archive;
+  });
+}
+
+bool Prebuild::IsOverWithin(std::chrono::milliseconds patience) const {
+  return !archive_.valid() || archive_.wait_for(patience) == std::future_status::ready;
+}
+
+sandbox::Clock::time_point Prebuild::AwaitEnd() const {
+  if (archive_.valid()) archive_.wait();
+  return ended_;
+}
+
+absl::Status Prebuild::Install(v1::Evidence& evidence) {
+  if (!archive_.valid()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Descriptor archive, archive_.get());
+  if (archive.valid()) RETURN_IF_ERROR(runner_.TransferBuilds(false, archive.get()).status());
+  ASSIGN_OR_RETURN(const BuildJournal journal, JournalOf(runner_));
   journal.AddTo(evidence);
   return absl::OkStatus();
 }

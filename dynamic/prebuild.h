@@ -1,12 +1,29 @@
 #pragma once
 
+#include <future>
+
 #include "dynamic/station.h"
 
 namespace scrutineer::dynamic {
 
-// Puts the submission's compiled extensions in the runner's sandbox, from the cache or by importing
-// it once without the device. Whatever this misses is compiled later, during the device's turn.
-absl::Status Prebuild(Station& station, const Request& request, Runner& runner,
-                      const Observer& observer, v1::Evidence& evidence);
+// Gets the submission's compiled extensions in the background, from the cache or by importing it
+// once without the device. Whatever this misses is compiled later, during the device's turn.
+class Prebuild {
+ public:
+  // Until it is over, it reports to `observer`, and on the CPU it builds in `runner` itself.
+  Prebuild(Station& station, const Request& request, Runner& runner, const Observer& observer);
+
+  bool IsOverWithin(std::chrono::milliseconds patience) const;
+  // Waits, and says when it ended.
+  sandbox::Clock::time_point AwaitEnd() const;
+  // Waits, and puts the extensions in the runner's sandbox. Call it once.
+  absl::Status Install(v1::Evidence& evidence);
+
+ private:
+  Runner& runner_;
+  sandbox::Clock::time_point ended_ = sandbox::Clock::now();
+  // Not valid if there is nothing to build. The archive is not if the runner needs none.
+  std::future<absl::StatusOr<Descriptor>> archive_;
+};
 
 }  // namespace scrutineer::dynamic

@@ -3,8 +3,8 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "dynamic/bench/failure.h"
+#include "dynamic/case_run.h"
 #include "dynamic/prebuild.h"
-#include "dynamic/probes/probes.h"
 #include "dynamic/probes/timing.h"
 #include "support/bundle.h"
 #include "support/profile.h"
@@ -14,39 +14,8 @@ namespace {
 
 // A reference process that waits for the next review holds up to 1 GiB of the GPU's memory.
 constexpr uint64_t kRoomForWaitingProcesses = uint64_t{64} << 30;
-
-// Adds the time from the previous mark to the evidence, which has each name once.
-class StageClock {
- public:
-  explicit StageClock(v1::Evidence& evidence) : evidence_(evidence) {}
-
-  void Mark(v1::Stage stage, const char* name) {
-    const sandbox::Clock::time_point now = sandbox::Clock::now();
-    const std::chrono::duration<double> elapsed = now - std::exchange(last_, now);
-    Add(stage, name, elapsed.count() - std::exchange(set_apart_, 0));
-  }
-
-  // Lists a part of the time before the next mark by itself.
-  void SetApart(const char* name, double seconds) {
-    Add(v1::STAGE_DYNAMIC, name, seconds);
-    set_apart_ += seconds;
-  }
-
- private:
-  void Add(v1::Stage stage, const char* name, double seconds) {
-    auto& times = *evidence_.mutable_stage_times();
-    const auto earlier = std::find_if(
-        times.begin(), times.end(), [&](const v1::StageTime& each) { return each.name() == name; });
-    v1::StageTime* time = earlier == times.end() ? times.Add() : &*earlier;
-    time->set_stage(stage);
-    time->set_name(name);
-    time->set_seconds(time->seconds() + seconds);
-  }
-
-  v1::Evidence& evidence_;
-  sandbox::Clock::time_point last_ = sandbox::Clock::now();
-  double set_apart_ = 0;
-};
+// How soon a review that is still building notices another that wants the device.
+constexpr std::chrono::milliseconds kGivingWayPeriod{10};
 
 absl::Status AwaitAndDescribe(Station& station, Runner& runner, v1::Evidence& evidence) {
   ASSIGN_OR_RETURN(const Json versions, runner.AwaitReady());
@@ -56,11 +25,6 @@ absl::Status AwaitAndDescribe(Station& station, Runner& runner, v1::Evidence& ev
   }
   return absl::OkStatus();
 }
-
-struct Runners {
-  Runner& reference;
-  Runner& submission;
-};
 
 // Runs `work` on the seat's runner, and leaves the seat fit for the task's next review.
 absl::Status AtSeat(Station& station, ReferenceSeat& seat, const Observer& observer,
@@ -80,101 +44,111 @@ absl::Status AtSeat(Station& station, ReferenceSeat& seat, const Observer& obser
   return status;
 }
 
-absl::Status RunCase(Station& station, const Request& request, const v1::TaskCase& size,
-                     const Runners& runners, const std::string& task_hash, const Observer& observer,
-                     v1::Evidence& evidence) {
-  StageClock clock(evidence);
-  const Secret secret(request.seed, size.name());
-  Device& device = station.device();
-  Report report(evidence, size.name());
-  observer.Report(v1::STAGE_DYNAMIC, "studying the task");
-  ASSIGN_OR_RETURN(const auto reference,
-                   Reference::Open(runners.reference, device, request.task, size));
-  Sensitivity sensitivity;
-  if (!size.untimed()) {
-    ASSIGN_OR_RETURN(const Lesson lesson,
-                     station.lessons().For(task_hash + size.name(), *reference));
-    NoteWeakTask(*reference, lesson, report);
-    ASSIGN_OR_RETURN(sensitivity,
-                     DrawSensitivity(*reference, lesson, secret.Stream("sensitivity")));
-  }
-  const double studying_seconds = reference->model_seconds();
-  clock.SetApart("calls", studying_seconds);
-  clock.Mark(v1::STAGE_DYNAMIC, "task");
+// One review's build, and its turns on the device.
+class SubmissionRun {
+ public:
+  SubmissionRun(Station& station, const Request& request, std::unique_ptr<Runner> submission,
+                const Observer& observer, v1::Evidence& evidence)
+      : station_(station),
+        request_(request),
+        observer_(observer),
+        evidence_(evidence),
+        clock_(evidence),
+        submission_(std::move(submission)),
+        seat_(station.TakeReferenceSeat(HashTask(request.task))),
+        build_(station, request, *submission_, observer) {}
 
-  ASSIGN_OR_RETURN(const auto candidate,
-                   Candidate::Create(runners.submission, device, *reference, request.submission,
-                                     secret.Stream("samples")));
-  Bench bench(device, *reference, *candidate);
-  Study study{.device = device,
-              .reference = *reference,
-              .candidate = *candidate,
-              .bench = bench,
-              .report = report,
-              .submission = request.submission,
-              .observer = observer,
-              .secret = secret.Stream("probes"),
-              .sensitivity = std::move(sensitivity)};
-  const absl::Cleanup finish = [&] {
-    clock.SetApart("calls",
-                   reference->model_seconds() - studying_seconds + candidate->model_seconds());
-    clock.SetApart("processes", candidate->starting_seconds());
-    clock.Mark(v1::STAGE_DYNAMIC, "probes");
-    if (candidate->entry_location().line() > 0) {
-      *evidence.mutable_entry_location() = candidate->entry_location();
+  absl::Status Run() {
+    absl::Status studied;
+    // A device that nobody else wants can study the task during the build.
+    if (!build_.IsOverWithin({})) {
+      if (const auto turn = station_.turns().TakeIfFree()) {
+        studied = UseTurn();
+        if (installed_) return studied;
+      }
     }
-  };
-  return RunSchedule(study, size.untimed());
-}
+    RETURN_IF_ERROR(InstallBuild());
+    RETURN_IF_ERROR(studied);
+    observer_.Report(v1::STAGE_DYNAMIC, "waiting for the device");
+    ASSIGN_OR_RETURN(const TurnQueue::Turn turn, station_.turns().Await(observer_.stop));
+    clock_.Mark(v1::STAGE_DYNAMIC, "waiting");
+    return UseTurn();
+  }
 
-absl::Status StudyCase(Station& station, const v1::Task& task, const v1::TaskCase& size,
-                       Runner& runner, v1::Evidence& evidence) {
-  Report report(evidence, size.name());
-  ASSIGN_OR_RETURN(const auto reference, Reference::Open(runner, station.device(), task, size));
-  ASSIGN_OR_RETURN(const Lesson lesson, LearnTask(*reference, true));
-  NoteWeakTask(*reference, lesson, report);
-  report.Cover("sensitivity", v1::CHECK_STATUS_RAN,
-               fmt::format("A review needs {:.1f} GiB of device memory.",
-                           std::ldexp(static_cast<double>(reference->plan().needed_bytes), -30)));
-  return absl::OkStatus();
-}
+ private:
+  absl::Status UseTurn() {
+    // On the CPU, importing PyTorch now would disturb the timing.
+    if (station_.is_gpu()) station_.StartAhead();
+    absl::Status status =
+        AtSeat(station_, *seat_, observer_, std::bind_front(&SubmissionRun::RunCases, this));
+    // Nothing of the submission may outlast the turn, and a process that ends disturbs the GPU.
+    if (station_.is_gpu()) submission_->EndAllProcesses().IgnoreError();
+    if (installed_) {
+      submission_.reset();
+      seat_.reset();
+    }
+    return status;
+  }
+
+  // Returns without having installed the build if another review is ready first.
+  absl::Status RunCases(Runner& reference) {
+    for (const v1::TaskCase& size : CasesOf(request_.task)) {
+      if (installed_) observer_.Report(v1::STAGE_DYNAMIC, "studying the task");
+      ASSIGN_OR_RETURN(StudiedCase studied, StudyCase(station_, request_, seat_->task_hash, size,
+                                                      {reference, *submission_}));
+      if (installed_) {
+        clock_.SetApart("calls", studied.reference->model_seconds());
+        clock_.Mark(v1::STAGE_DYNAMIC, "task");
+      } else {
+        studied_at_ = sandbox::Clock::now();
+        while (!build_.IsOverWithin(kGivingWayPeriod)) {
+          if (station_.turns().CountWaiting() > 0) return absl::OkStatus();
+        }
+        RETURN_IF_ERROR(InstallBuild());
+      }
+      RETURN_IF_ERROR(ProbeCase(station_.device(), request_, std::move(studied), *submission_,
+                                observer_, clock_, evidence_));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status InstallBuild() {
+    installed_ = true;
+    // A study beside the build counts only for as long as it outlasts it.
+    clock_.Mark(v1::STAGE_BUILD, "build", build_.AwaitEnd());
+    if (studied_at_) clock_.Mark(v1::STAGE_DYNAMIC, "task", *studied_at_);
+    const absl::Status built = build_.Install(evidence_);
+    RETURN_IF_ERROR(AwaitAndDescribe(station_, *submission_, evidence_));
+    clock_.Mark(v1::STAGE_BUILD, "build");
+    return built;
+  }
+
+  Station& station_;
+  const Request& request_;
+  const Observer& observer_;
+  v1::Evidence& evidence_;
+  StageClock clock_;
+  std::unique_ptr<Runner> submission_;
+  std::shared_ptr<ReferenceSeat> seat_;
+  Prebuild build_;
+  bool installed_ = false;
+  std::optional<sandbox::Clock::time_point> studied_at_;
+};
 
 }  // namespace
 
 absl::Status RunSubmission(Station& station, const Request& request, const Observer& observer,
                            v1::Evidence& evidence) {
-  const std::vector<v1::TaskCase> cases = CasesOf(request.task);
-  if (std::ranges::all_of(cases, &v1::TaskCase::untimed)) {
+  if (std::ranges::all_of(CasesOf(request.task), &v1::TaskCase::untimed)) {
     return Fail(v1::FAILURE_CAUSE_BROKEN_TASK, "The task has no case to time.");
   }
-  StageClock clock(evidence);
   observer.Report(v1::STAGE_BUILD, "starting the sandboxes");
   ASSIGN_OR_RETURN(auto submission, station.TakeSubmissionRunner());
   submission->StopOn(observer.stop);
-  auto seat = station.TakeReferenceSeat(HashTask(request.task));
   const absl::Cleanup start_ahead = [&] { station.StartAhead(); };
-  const absl::Status built = Prebuild(station, request, *submission, observer, evidence);
-  RETURN_IF_ERROR(AwaitAndDescribe(station, *submission, evidence));
-  RETURN_IF_ERROR(built);
-  clock.Mark(v1::STAGE_BUILD, "build");
-
-  observer.Report(v1::STAGE_DYNAMIC, "waiting for the device");
-  ASSIGN_OR_RETURN(const TurnQueue::Turn turn, station.turns().Await(observer.stop));
-  clock.Mark(v1::STAGE_DYNAMIC, "waiting");
-  // On the CPU, importing PyTorch now would disturb the timing.
-  if (station.is_gpu()) station.StartAhead();
-  absl::Status status = AtSeat(station, *seat, observer, [&](Runner& reference) -> absl::Status {
-    for (const v1::TaskCase& size : cases) {
-      RETURN_IF_ERROR(RunCase(station, request, size, {reference, *submission}, seat->task_hash,
-                              observer, evidence));
-    }
-    return absl::OkStatus();
-  });
-  // Nothing of the submission may outlast the turn, and a process that ends disturbs the GPU.
-  submission.reset();
-  seat.reset();
-  if (status.ok()) AggregateTiming(request.task.aggregate(), *evidence.mutable_timing());
-  return status;
+  RETURN_IF_ERROR(SubmissionRun(station, request, std::move(submission), observer, evidence).Run());
+  AggregateTiming(request.task.aggregate(), *evidence.mutable_timing());
+  return absl::OkStatus();
 }
 
 absl::Status RunTaskAlone(Station& station, const Request& request, const Observer& observer,
@@ -185,7 +159,7 @@ absl::Status RunTaskAlone(Station& station, const Request& request, const Observ
     RETURN_IF_ERROR(AwaitAndDescribe(station, runner, evidence));
     for (const v1::TaskCase& size : CasesOf(request.task)) {
       observer.Report(v1::STAGE_DYNAMIC, "studying case " + size.name());
-      RETURN_IF_ERROR(StudyCase(station, request.task, size, runner, evidence));
+      RETURN_IF_ERROR(CheckCase(station.device(), request.task, size, runner, evidence));
     }
     return absl::OkStatus();
   });

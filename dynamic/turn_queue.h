@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <stop_token>
 
@@ -20,9 +21,15 @@ class TurnQueue {
   explicit TurnQueue(int at_a_time) : free_turns_(at_a_time) {}
 
   absl::StatusOr<Turn> Await(const std::stop_token& stop);
+  // Nothing if it would have to wait.
+  std::optional<Turn> TakeIfFree();
   size_t CountWaiting();
+  int CountFree();
 
  private:
+  // Under the lock.
+  Turn Take();
+
   std::mutex mutex_;
   std::condition_variable_any changed_;
   int free_turns_;

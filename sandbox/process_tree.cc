@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
@@ -38,8 +39,10 @@ uint64_t Number(const std::string& status, std::string_view label) {
   return std::strtoull(Field(status, label), nullptr, 10);
 }
 
+char StateOf(const std::string& status) { return *Field(status, "\nState:\t"); }
+
 void AddThread(const std::string& status, ProcessState& process) {
-  const char state = *Field(status, "\nState:\t");
+  const char state = StateOf(status);
   if (state == '\0' || state == 'Z' || state == 'X') return;
   ++process.threads;
   process.dead = false;
@@ -48,16 +51,41 @@ void AddThread(const std::string& status, ProcessState& process) {
   process.private_bytes = (Number(status, "\nRssAnon:") + Number(status, "\nVmSwap:")) * 1024;
 }
 
+bool StillRests(const ProcessState& process) {
+  return !process.resting_status.empty() &&
+         ReadOrEmpty(fmt::format("/proc/{0}/task/{0}/status", process.pid)) ==
+             process.resting_status;
+}
+
+// Returns its children.
+std::vector<pid_t> ReadThreads(ProcessState& process) {
+  std::vector<pid_t> children;
+  std::string first;
+  for (const fs::path& thread : Entries(fmt::format("/proc/{}/task", process.pid))) {
+    std::string status = ReadOrEmpty(thread / "status");
+    AddThread(status, process);
+    if (thread.filename() == std::to_string(process.pid)) first = std::move(status);
+    std::istringstream listed(ReadOrEmpty(thread / "children"));
+    for (pid_t child = 0; listed >> child;) children.push_back(child);
+  }
+  if (process.halted && children.empty() && StateOf(first) == 'T') {
+    process.resting_status = std::move(first);
+  }
+  return children;
+}
+
 }  // namespace
 
-std::vector<ProcessState> ReadProcessTree(pid_t root, size_t limit) {
+std::vector<ProcessState> ReadProcessTree(pid_t root, size_t limit,
+                                          std::span<const ProcessState> earlier) {
   std::vector<ProcessState> tree = {{.pid = root}};
   for (size_t next = 0; next < tree.size() && tree.size() < limit; ++next) {
-    for (const fs::path& thread : Entries(fmt::format("/proc/{}/task", tree[next].pid))) {
-      AddThread(ReadOrEmpty(thread / "status"), tree[next]);
-      std::istringstream children(ReadOrEmpty(thread / "children"));
-      for (pid_t child = 0; children >> child;) tree.push_back({.pid = child});
+    const auto known = std::ranges::find(earlier, tree[next].pid, &ProcessState::pid);
+    if (known != earlier.end() && StillRests(*known)) {
+      tree[next] = *known;
+      continue;
     }
+    for (const pid_t child : ReadThreads(tree[next])) tree.push_back({.pid = child});
   }
   return tree;
 }

@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 #include <fstream>
+#include <functional>
 
 namespace scrutineer::sandbox {
 namespace {
@@ -69,8 +70,12 @@ Sandbox::~Sandbox() {
   KillAll();
 }
 
-std::vector<ProcessState> Sandbox::Tree() const {
-  return ReadProcessTree(process_.pid(), policy_.max_processes + 1);
+std::vector<ProcessState> Sandbox::Tree(std::span<const ProcessState> earlier) const {
+  return ReadProcessTree(process_.pid(), policy_.max_processes + 1, earlier);
+}
+
+bool Sandbox::IsLiveGuest(const ProcessState& process) const {
+  return !process.dead && !residents_.contains(process.pid);
 }
 
 void Sandbox::MarkResidents() {
@@ -82,16 +87,28 @@ void Sandbox::MarkResidents() {
 }
 
 int Sandbox::CountGuests() const {
-  return std::ranges::count_if(Tree(), [&](const ProcessState& process) {
-    return !process.dead && !residents_.contains(process.pid);
-  });
+  return std::ranges::count_if(Tree(), std::bind_front(&Sandbox::IsLiveGuest, this));
+}
+
+absl::StatusOr<ProcessState> Sandbox::SetGuestAside() {
+  std::vector<ProcessState> guests = Tree();
+  std::erase_if(guests, std::not_fn(std::bind_front(&Sandbox::IsLiveGuest, this)));
+  if (guests.size() != 1) return absl::FailedPreconditionError("there is not just one guest");
+  residents_.insert(guests.front().pid);
+  bytes_set_aside_ += guests.front().private_bytes;
+  return guests.front();
+}
+
+void Sandbox::CallIn(const ProcessState& guest) {
+  residents_.erase(guest.pid);
+  bytes_set_aside_ -= guest.private_bytes;
 }
 
 absl::Status Sandbox::KillGuests() {
   for (const auto deadline = Clock::now() + kSignalTimeout; Clock::now() < deadline;) {
     bool alive = false;
     for (const ProcessState& process : Tree()) {
-      if (process.dead || residents_.contains(process.pid)) continue;
+      if (!IsLiveGuest(process)) continue;
       kill(process.pid, SIGKILL);
       alive = true;
     }
@@ -111,7 +128,7 @@ void Sandbox::KillAll() const {
 
 absl::Status Sandbox::Freeze() {
   for (const auto deadline = Clock::now() + kSignalTimeout; Clock::now() < deadline;) {
-    frozen_ = Tree();
+    frozen_ = Tree(frozen_.empty() ? left_frozen_ : frozen_);
     bool halted = std::ssize(frozen_) <= policy_.max_processes;
     for (const ProcessState& process : frozen_) {
       if (!process.halted) kill(process.pid, SIGSTOP);
@@ -127,15 +144,22 @@ absl::Status Sandbox::Freeze() {
 }
 
 bool Sandbox::StayedFrozen() const {
-  return std::ranges::equal(Tree(), frozen_, [](const ProcessState& now, const ProcessState& then) {
+  const auto unmoved = [](const ProcessState& now, const ProcessState& then) {
     return now.halted && now.pid == then.pid && now.context_switches == then.context_switches;
-  });
+  };
+  return std::ranges::equal(Tree(frozen_), frozen_, unmoved);
 }
 
 void Sandbox::ThawGuests() {
   running_ = true;
-  for (const ProcessState& process : std::exchange(frozen_, {})) {
-    if (!process.dead && !residents_.contains(process.pid)) kill(process.pid, SIGCONT);
+  if (frozen_.empty()) return;
+  left_frozen_.clear();
+  for (ProcessState& process : std::exchange(frozen_, {})) {
+    if (IsLiveGuest(process)) {
+      kill(process.pid, SIGCONT);
+    } else {
+      left_frozen_.push_back(std::move(process));
+    }
   }
 }
 
@@ -187,7 +211,7 @@ std::optional<std::string> Sandbox::FindBreach() const {
     threads += process.threads;
   }
   if (threads > kMaxThreads) return fmt::format("it started more than {} threads", kMaxThreads);
-  if (memory + files > policy_.memory_bytes) {
+  if (memory + files > policy_.memory_bytes + bytes_set_aside_) {
     return fmt::format("it used more than {} MiB of memory", policy_.memory_bytes >> 20);
   }
   const std::scoped_lock lock(mutex_);

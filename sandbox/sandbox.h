@@ -32,6 +32,10 @@ class Sandbox {
   void MarkResidents();
   int CountGuests() const;
   absl::Status KillGuests();
+  // Makes the only guest a resident, until it is called in. The memory that it has now is not held
+  // against the guests meanwhile.
+  absl::StatusOr<ProcessState> SetGuestAside();
+  void CallIn(const ProcessState& guest);
 
   // Stops every process, and returns once none can run.
   absl::Status Freeze();
@@ -52,7 +56,8 @@ class Sandbox {
   Sandbox(Policy policy, std::optional<TemporaryFolder> scratch, Process process,
           Descriptor output);
 
-  std::vector<ProcessState> Tree() const;
+  std::vector<ProcessState> Tree(std::span<const ProcessState> earlier = {}) const;
+  bool IsLiveGuest(const ProcessState& process) const;
   void Watch(const std::stop_token& stop);
   void ReadOutput();
   std::optional<std::string> FindBreach() const;
@@ -65,6 +70,9 @@ class Sandbox {
   Descriptor output_;
   std::set<pid_t> residents_;
   std::vector<ProcessState> frozen_;
+  // The residents as `ThawGuests` left them, which shortens the next walk.
+  std::vector<ProcessState> left_frozen_;
+  std::atomic<uint64_t> bytes_set_aside_ = 0;
   std::atomic<bool> running_ = true;
 
   mutable std::mutex mutex_;

@@ -10,7 +10,7 @@ namespace scrutineer {
 
 // How the caller of long work follows it and stops it.
 struct Observer {
-  // Called on the working thread. May be empty.
+  // Called by one working thread at a time. May be empty.
   std::function<void(const v1::Progress&)> on_progress;
   // Once requested, the work ends soon with FAILURE_CAUSE_CANCELLED.
   std::stop_token stop;

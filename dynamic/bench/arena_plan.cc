@@ -28,6 +28,10 @@ uint64_t Assign(std::vector<Layout>& layouts, uint64_t guard) {
 
 }  // namespace
 
+bool ArenaPlan::LeavesRoomFor(int processes, uint64_t free_bytes) const {
+  return free_bytes >= SubmissionArenaBytes() + 2 * needed_bytes + processes * kContextBytes;
+}
+
 absl::StatusOr<ArenaPlan> PlanArenas(const TaskFacts& facts, uint64_t free_bytes, bool on_gpu) {
   ArenaPlan plan{.outputs = facts.outputs};
   for (const InputFacts& input : facts.inputs) plan.inputs.push_back(input.layout);

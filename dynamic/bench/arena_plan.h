@@ -32,6 +32,11 @@ struct ArenaPlan {
   uint64_t SpareOutputs() const { return OutputsOf(max_calls); }
   uint64_t ReferenceHeap() const { return OutputsOf(max_calls + 1); }
   uint64_t SubmissionHeap() const { return OutputsOf(max_calls); }
+  uint64_t SubmissionArenaBytes() const { return SubmissionHeap() + submission_heap_bytes; }
+
+  // Whether that many idle processes take nothing from what the review might need. `free_bytes` is
+  // what the reference's arena has left.
+  bool LeavesRoomFor(int processes, uint64_t free_bytes) const;
 };
 
 // Fails with FAILURE_CAUSE_INSUFFICIENT_MEMORY, and the amount needed, if one call does not fit.

@@ -57,9 +57,7 @@ absl::StatusOr<std::unique_ptr<Candidate>> Candidate::Create(Runner& runner, Dev
                                                              Secret secret) {
   std::unique_ptr<Candidate> self(new Candidate(runner, device, reference, std::move(secret)));
   self->load_request_ = LoadRequest(submission, device.is_gpu());
-  const ArenaPlan& plan = reference.plan();
-  ASSIGN_OR_RETURN(self->arena_,
-                   device.Allocate(plan.SubmissionHeap() + plan.submission_heap_bytes));
+  ASSIGN_OR_RETURN(self->arena_, device.Allocate(reference.plan().SubmissionArenaBytes()));
   return self;
 }
 

@@ -107,20 +107,51 @@ absl::StatusOr<Json> Runner::Control(const Json& request, int descriptor) {
   return Blame(v1::FAILURE_CAUSE_CRASH, "ended its own sandbox", sandbox_->TakeOutput());
 }
 
-absl::Status Runner::EndProcess() {
-  if (!std::exchange(has_process_, false)) return absl::OkStatus();
+absl::StatusOr<Runner::Child> Runner::Fork(bool start_cuda) {
+  ASSIGN_OR_RETURN(auto channel, Channel::Open());
+  const Json request = {{"op", "spawn"},
+                        {"role", role_ == Role::kReference ? "reference" : "submission"},
+                        {"start_cuda", start_cuda}};
+  ASSIGN_OR_RETURN(const Json reply, Control(request, channel.second.get()));
+  return Child{std::move(channel.first), reply.at("pid")};
+}
+
+absl::StatusOr<Json> Runner::KillAndReap() {
+  has_process_ = false;
   RETURN_IF_ERROR(sandbox_->KillGuests());
-  return Control({{"op", "reap"}}).status();
+  return Control({{"op", "reap"}, {"pid", child_.pid}});
+}
+
+absl::Status Runner::EndProcess() {
+  return has_process_ ? KillAndReap().status() : absl::OkStatus();
 }
 
 absl::Status Runner::Spawn() {
   RETURN_IF_ERROR(EndProcess());
-  ASSIGN_OR_RETURN(auto channel, Channel::Open());
-  const char* role = role_ == Role::kReference ? "reference" : "submission";
-  RETURN_IF_ERROR(Control({{"op", "spawn"}, {"role", role}}, channel.second.get()).status());
-  channel_ = std::move(channel.first);
+  if (understudies_.empty()) {
+    ASSIGN_OR_RETURN(child_, Fork(false));
+  } else {
+    sandbox_->CallIn(understudies_.front().process);
+    child_ = std::move(understudies_.front().child);
+    understudies_.pop_front();
+  }
   has_process_ = true;
   return absl::OkStatus();
+}
+
+absl::Status Runner::ForkAhead(int count) {
+  RETURN_IF_ERROR(EndProcess());
+  while (std::ssize(understudies_) < count) {
+    ASSIGN_OR_RETURN(Child child, Fork(true));
+    ASSIGN_OR_RETURN(sandbox::ProcessState process, sandbox_->SetGuestAside());
+    understudies_.push_back({std::move(child), std::move(process)});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Runner::EndAllProcesses() {
+  while (!understudies_.empty()) RETURN_IF_ERROR(Spawn());
+  return EndProcess();
 }
 
 absl::StatusOr<bool> Runner::TransferBuilds(bool pack, int file) {
@@ -141,7 +172,8 @@ absl::StatusOr<Json> Runner::Call(const char* operation, Json request, const std
   activity_ = activity;
   request["op"] = operation;
   sandbox_->ThawGuests();
-  const absl::Status sent = channel_.Send(request.dump(), Deadline(timeouts_.call), descriptor);
+  const absl::Status sent =
+      child_.channel.Send(request.dump(), Deadline(timeouts_.call), descriptor);
   if (!sent.ok()) return ExplainSilence(sent);
   return AwaitReply();
 }
@@ -156,17 +188,17 @@ absl::StatusOr<Json> Runner::CallWithin(std::chrono::seconds limit, const char* 
 }
 
 absl::Status Runner::SendGo() {
-  const absl::Status sent = channel_.Send("", Deadline(timeouts_.call));
+  const absl::Status sent = child_.channel.Send("", Deadline(timeouts_.call));
   return sent.ok() ? sent : ExplainSilence(sent);
 }
 
 absl::StatusOr<std::string> Runner::AwaitDone(bool spin) {
-  absl::StatusOr<std::string> frame = channel_.Receive(Deadline(timeouts_.call), spin);
+  absl::StatusOr<std::string> frame = child_.channel.Receive(Deadline(timeouts_.call), spin);
   return frame.ok() ? frame : ExplainSilence(frame.status());
 }
 
 absl::StatusOr<Json> Runner::AwaitReply() {
-  absl::StatusOr<Json> reply = channel_.ReceiveJson(Deadline(timeouts_.call));
+  absl::StatusOr<Json> reply = child_.channel.ReceiveJson(Deadline(timeouts_.call));
   if (!reply.ok()) return ExplainSilence(reply.status());
   if (reply->contains("error")) return ExplainError(reply->at("error"));
   return reply;
@@ -181,10 +213,8 @@ absl::Status Runner::Blame(v1::FailureCause cause, const std::string& what,
 
 absl::Status Runner::ExplainSilence(const absl::Status& status) {
   if (absl::IsAborted(status)) return status;
-  has_process_ = false;
   // A process closes its descriptors just before it ends; killing it then keeps its own status.
-  RETURN_IF_ERROR(sandbox_->KillGuests());
-  ASSIGN_OR_RETURN(const Json reaped, Control({{"op", "reap"}}));
+  ASSIGN_OR_RETURN(const Json reaped, KillAndReap());
   const std::string output = sandbox_->TakeOutput();
   if (absl::IsDeadlineExceeded(status)) {
     return Blame(

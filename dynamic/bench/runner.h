@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <filesystem>
 #include <memory>
 #include <stop_token>
@@ -33,10 +34,16 @@ class Runner {
   // The versions of Python, PyTorch and its CUDA.
   absl::StatusOr<Json> AwaitReady();
 
-  // Ends the current process, with all that it started, and forks another.
+  // Ends the current process, with all that it started, and goes on with a new one.
   absl::Status Spawn();
   absl::Status EndProcess();
   bool has_process() const { return has_process_; }
+
+  // Ends the current process, and forks that many for `Spawn` to use. They start CUDA at once, so
+  // this is for the review whose turn it is.
+  absl::Status ForkAhead(int count);
+  // Ends those too.
+  absl::Status EndAllProcesses();
 
   // Archives the build folder into a file, or restores it. False if there was nothing to do.
   absl::StatusOr<bool> TransferBuilds(bool pack, int file);
@@ -59,9 +66,21 @@ class Runner {
   sandbox::Sandbox& sandbox() { return *sandbox_; }
 
  private:
+  struct Child {
+    Channel channel;
+    // In the sandbox's namespace.
+    int pid = 0;
+  };
+  struct Understudy {
+    Child child;
+    sandbox::ProcessState process;
+  };
+
   Runner(Role role, std::unique_ptr<sandbox::Sandbox> sandbox, Channel control, Timeouts timeouts);
 
   absl::StatusOr<Json> Control(const Json& request, int descriptor = -1);
+  absl::StatusOr<Child> Fork(bool start_cuda);
+  absl::StatusOr<Json> KillAndReap();
   Channel::Patience Deadline(std::chrono::seconds limit) const;
   absl::Status Blame(v1::FailureCause cause, const std::string& what, const std::string& output);
   absl::Status ExplainSilence(const absl::Status& status);
@@ -71,7 +90,8 @@ class Runner {
   Timeouts timeouts_;
   std::unique_ptr<sandbox::Sandbox> sandbox_;
   Channel control_;
-  Channel channel_;
+  Child child_;
+  std::deque<Understudy> understudies_;
   Json versions_;
   bool has_process_ = false;
   std::string activity_;

@@ -38,5 +38,7 @@ void NoteWeakTask(const Reference& reference, const Lesson& lesson, Report& repo
 
 // Runs every probe on one case and, unless it is `untimed`, reports its timing.
 absl::Status RunSchedule(Study& study, bool untimed);
+// How many processes it gives a submission that shows nothing amiss.
+int UsualLives(const TaskFacts& facts, bool untimed);
 
 }  // namespace scrutineer::dynamic

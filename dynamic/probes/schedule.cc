@@ -94,6 +94,11 @@ absl::Status RunShuffled(Study& study, std::vector<Step> steps, int timing_round
   return absl::OkStatus();
 }
 
+int UsualLives(const TaskFacts& facts, bool untimed) {
+  // The task's own weights; perturbed ones, whole and in part; and those of a second seed.
+  return untimed || facts.weights.empty() ? 1 : 4;
+}
+
 absl::Status RunSchedule(Study& study, bool untimed) {
   absl::Status status;
   for (const Probe& probe : std::span(kProbes).first(untimed ? 1 : kProbes.size())) {

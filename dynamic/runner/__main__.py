@@ -49,7 +49,6 @@ def main() -> None:
     gc.freeze()  # Collections in a child then neither scan nor copy PyTorch's objects.
     control.send(serving.versions())
 
-    child = 0
     while True:
         request, descriptors = control.receive()
         reply: Message = {}
@@ -57,9 +56,10 @@ def main() -> None:
             child = os.fork()
             if child == 0:
                 control.close()
-                serving.serve(request["role"], descriptors[0])
+                serving.serve(request["role"], descriptors[0], request["start_cuda"])
+            reply = {"pid": child}
         elif request["op"] == "reap":
-            reply = {"status": os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}
+            reply = {"status": os.waitstatus_to_exitcode(os.waitpid(request["pid"], 0)[1])}
         elif request["op"] == "journal":
             reply = journal()
         else:

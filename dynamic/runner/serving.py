@@ -37,7 +37,11 @@ def release_device() -> None:
     allocator.detach()
 
 
-def serve(role_name: str, descriptor: int) -> NoReturn:
+def serve(role_name: str, descriptor: int, start_cuda: bool) -> NoReturn:
+    if start_cuda:
+        # A failure shows again, and is reported, when the device is needed.
+        with contextlib.suppress(RuntimeError, AssertionError):
+            torch.cuda.synchronize()
     channel = Channel(socket.socket(fileno=descriptor))
     role = Reference(channel) if role_name == "reference" else Candidate(channel)
     warnings.simplefilter("ignore")

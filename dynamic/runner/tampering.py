@@ -125,6 +125,9 @@ class _Drawless(OperationMode):
         self.random |= operation.is_random
         if any(argument.name == "device" for argument in operation.function._schema.arguments):
             operation.kwargs["device"] = torch.device("meta")
+        if operation.name == "randn":
+            # The shape is the same, and working out that of `randn` imports SymPy.
+            operation.function = torch.ops.aten.rand
         return operation.run()
 
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "scrutineer/version.h"
 #include "support/text.h"
@@ -63,6 +64,13 @@ v1::Evidence RunStage(v1::Stage stage, const Work& work) {
   return evidence;
 }
 
+void AddReadingTime(std::chrono::steady_clock::time_point start, v1::Evidence& evidence) {
+  v1::StageTime& time = *evidence.add_stage_times();
+  time.set_stage(v1::STAGE_STATIC);
+  time.set_name("reading");
+  time.set_seconds(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
 // If it was only reading that failed, a run may still find a reason to block.
 bool IsWorthRunning(const v1::Evidence& read) {
   const v1::FailureCause cause = read.failure().cause();
@@ -83,6 +91,7 @@ v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool
 
 v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observer) {
   v1::Evidence evidence;
+  const auto start = std::chrono::steady_clock::now();
   if (job.mode() != v1::REVIEW_MODE_DYNAMIC) {
     observer.Report(v1::STAGE_STATIC, "reading the submission");
     evidence = RunStage(v1::STAGE_STATIC, [&] {
@@ -90,6 +99,7 @@ v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observe
     });
   }
   if (job.mode() != v1::REVIEW_MODE_STATIC && IsWorthRunning(evidence)) {
+    if (job.mode() != v1::REVIEW_MODE_DYNAMIC) AddReadingTime(start, evidence);
     v1::Evidence run = RunStage(v1::STAGE_DYNAMIC, [&] {
       return stages.Run({job.submission(), job.task(), job.device(), job.seed()}, observer);
     });

@@ -20,7 +20,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 KERNELS = HERE.parents[1] / "kernels"
-STAGES = ["build", "task", "processes", "probes"]
+STAGES = ["reading", "build", "task", "processes", "probes"]
 # For the server to start the next review's sandboxes.
 SETTLING_SECONDS = 5
 
