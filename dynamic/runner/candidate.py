@@ -90,6 +90,7 @@ class Candidate(Role):
             model.load_state_dict(weights)
         self._model = self.problem.place(model)
         self._parameters_at_birth = self._count_parameters()
+        self.dismiss_host_threads()
         return {"births": [birth.describe() for birth in watch.births]}
 
     def edit(self, request: Message) -> Message:

@@ -128,6 +128,7 @@ class Reference(Role):
         """Gives cached device memory back, for the supervisor or the submission to use."""
         if self.problem.device.type == "cuda":
             torch.cuda.empty_cache()
+        self.dismiss_host_threads()
         return {}
 
     def _build(

@@ -1,5 +1,6 @@
 """What both runners do alike, so that a round costs them the same."""
 
+import ctypes
 import gc
 import os
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from .arena import Arena
 from .channel import Channel, Message
 from .problem import Model, Problem, seed_generators
 from .tensors import decode
+
+_OMP_PAUSE_SOFT = 1
 
 
 class Role:
@@ -59,6 +62,12 @@ class Role:
     def synchronize(self) -> None:
         if self.problem.device.type == "cuda":
             torch.cuda.synchronize()
+
+    def dismiss_host_threads(self) -> None:
+        """Making weights starts OpenMP's pool, which each round on a GPU would stop and wake."""
+        pause = getattr(ctypes.CDLL(None), "omp_pause_resource_all", None)
+        if pause and self.problem.device.type == "cuda":
+            pause(_OMP_PAUSE_SOFT)
 
     def run_on_the_clock(self, seed: int, work: Callable[[], bytes]) -> None:
         """Says "ready", waits for "go", does the work and says "done" with what it returns.

@@ -91,6 +91,8 @@ def compare_in_a_batch(bench, pairs, size):
     stages = sum((seconds for _, seconds in reviews), collections.Counter())
     sums = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in stages.items())
     print(f"{size} reviews: {ours:.0f} s. {verdicts}. Summed over them: {sums}", flush=True)
+    calls = sorted((round(seconds["calls"], 1) for _, seconds in reviews), reverse=True)
+    print(f"Seconds in each one's calls: {calls}", flush=True)
     plain, evaluations = timed(run_all, bench.evaluate, batch, os.cpu_count())
     print(f"{size} plain evaluations: {plain:.0f} s. {evaluations.count([])} failed.")
 
@@ -119,7 +121,7 @@ def main():
     parser.add_argument("--batch", type=int, default=0, help="run only a batch of this size")
     parser.add_argument("--tolerance", help="the reviews' --atol and --rtol")
     parser.add_argument("--server", help="the address of one that is warm already")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     pairs = options.pairs or [
         (path, path.parent / "task.py")
         for path in sorted(KERNELS.glob(f"*/honest_{options.device}.py"))
