@@ -69,7 +69,7 @@ def run_all(work, pairs, at_a_time):
 
 
 def print_row(*cells):
-    texts = [f"{cell:.3g}" if isinstance(cell, float) else cell for cell in cells]
+    texts = [cell if isinstance(cell, str) else f"{cell:.3g}" for cell in cells]
     print("|", " | ".join(texts), "|", flush=True)
 
 
