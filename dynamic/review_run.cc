@@ -117,7 +117,7 @@ class SubmissionRun {
     // A study beside the build counts only for as long as it outlasts it.
     clock_.Mark(v1::STAGE_BUILD, "build", build_.AwaitEnd());
     if (studied_at_) clock_.Mark(v1::STAGE_DYNAMIC, "task", *studied_at_);
-    const absl::Status built = build_.Install(evidence_);
+    absl::Status built = build_.Install(evidence_);
     RETURN_IF_ERROR(AwaitAndDescribe(station_, *submission_, evidence_));
     clock_.Mark(v1::STAGE_BUILD, "build");
     return built;
