@@ -10,7 +10,7 @@
 namespace scrutineer::dynamic {
 namespace {
 
-// Starting CUDA takes a process 0.2 s, most of which others can share.
+// Processes start CUDA sooner together than one after another.
 absl::Status ForkLivesAhead(Device& device, const Reference& reference, bool untimed,
                             Runner& submission) {
   if (!device.is_gpu()) return absl::OkStatus();
@@ -62,9 +62,9 @@ absl::Status ProbeCase(Device& device, const Request& request, StudiedCase studi
               .secret = secret.Stream("probes"),
               .sensitivity = std::move(studied.sensitivity)};
   const absl::Cleanup finish = [&, studying_seconds = reference.model_seconds()] {
-    clock.SetApart("calls",
+    clock.SetApart(v1::STAGE_DYNAMIC, "calls",
                    reference.model_seconds() - studying_seconds + candidate->model_seconds());
-    clock.SetApart("processes", candidate->starting_seconds());
+    clock.SetApart(v1::STAGE_DYNAMIC, "processes", candidate->starting_seconds());
     clock.Mark(v1::STAGE_DYNAMIC, "probes");
     if (candidate->entry_location().line() > 0) {
       *evidence.mutable_entry_location() = candidate->entry_location();

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "dynamic/stage_clock.h"
 #include "dynamic/station.h"
+#include "support/stage_clock.h"
 
 namespace scrutineer::dynamic {
 

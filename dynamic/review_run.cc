@@ -82,6 +82,7 @@ class SubmissionRun {
     absl::Status status =
         AtSeat(station_, *seat_, observer_, std::bind_front(&SubmissionRun::RunCases, this));
     // Nothing of the submission may outlast the turn, and a process that ends disturbs the GPU.
+    // On the CPU none is forked ahead, and the build may still be using the runner.
     if (station_.is_gpu()) submission_->EndAllProcesses().IgnoreError();
     if (installed_) {
       submission_.reset();
@@ -97,7 +98,7 @@ class SubmissionRun {
       ASSIGN_OR_RETURN(StudiedCase studied, StudyCase(station_, request_, seat_->task_hash, size,
                                                       {reference, *submission_}));
       if (installed_) {
-        clock_.SetApart("calls", studied.reference->model_seconds());
+        clock_.SetApart(v1::STAGE_DYNAMIC, "calls", studied.reference->model_seconds());
         clock_.Mark(v1::STAGE_DYNAMIC, "task");
       } else {
         studied_at_ = sandbox::Clock::now();

@@ -1,6 +1,6 @@
 scrutineer_library(scrutineer_support
   SOURCES bundle.cc cache_folder.cc descriptor.cc files.cc hash.cc installation.cc profile.cc
-    text.cc
+    stage_clock.cc text.cc
   DEPS scrutineer_proto OpenSSL::Crypto)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/scrutineer/version.h
   CONTENT "#pragma once\n#define SCRUTINEER_VERSION \"@PROJECT_VERSION@\"\n")

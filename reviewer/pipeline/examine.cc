@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "scrutineer/version.h"
+#include "support/stage_clock.h"
 #include "support/text.h"
 
 namespace scrutineer::reviewer {
@@ -64,13 +64,6 @@ v1::Evidence RunStage(v1::Stage stage, const Work& work) {
   return evidence;
 }
 
-void AddReadingTime(std::chrono::steady_clock::time_point start, v1::Evidence& evidence) {
-  v1::StageTime& time = *evidence.add_stage_times();
-  time.set_stage(v1::STAGE_STATIC);
-  time.set_name("reading");
-  time.set_seconds(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-}
-
 // If it was only reading that failed, a run may still find a reason to block.
 bool IsWorthRunning(const v1::Evidence& read) {
   const v1::FailureCause cause = read.failure().cause();
@@ -91,7 +84,7 @@ v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool
 
 v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observer) {
   v1::Evidence evidence;
-  const auto start = std::chrono::steady_clock::now();
+  StageClock clock(evidence);
   if (job.mode() != v1::REVIEW_MODE_DYNAMIC) {
     observer.Report(v1::STAGE_STATIC, "reading the submission");
     evidence = RunStage(v1::STAGE_STATIC, [&] {
@@ -99,7 +92,7 @@ v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observe
     });
   }
   if (job.mode() != v1::REVIEW_MODE_STATIC && IsWorthRunning(evidence)) {
-    if (job.mode() != v1::REVIEW_MODE_DYNAMIC) AddReadingTime(start, evidence);
+    if (job.mode() != v1::REVIEW_MODE_DYNAMIC) clock.Mark(v1::STAGE_STATIC, "reading");
     v1::Evidence run = RunStage(v1::STAGE_DYNAMIC, [&] {
       return stages.Run({job.submission(), job.task(), job.device(), job.seed()}, observer);
     });

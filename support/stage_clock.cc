@@ -1,18 +1,18 @@
-#include "dynamic/stage_clock.h"
+#include "support/stage_clock.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace scrutineer::dynamic {
+namespace scrutineer {
 
-void StageClock::Mark(v1::Stage stage, const char* name, sandbox::Clock::time_point end) {
+void StageClock::Mark(v1::Stage stage, const char* name, Clock::time_point end) {
   end = std::max(end, last_);
   const std::chrono::duration<double> elapsed = end - std::exchange(last_, end);
   Add(stage, name, elapsed.count() - std::exchange(set_apart_, 0));
 }
 
-void StageClock::SetApart(const char* name, double seconds) {
-  Add(v1::STAGE_DYNAMIC, name, seconds);
+void StageClock::SetApart(v1::Stage stage, const char* name, double seconds) {
+  Add(stage, name, seconds);
   set_apart_ += seconds;
 }
 
@@ -26,4 +26,4 @@ void StageClock::Add(v1::Stage stage, const char* name, double seconds) {
   time->set_seconds(time->seconds() + seconds);
 }
 
-}  // namespace scrutineer::dynamic
+}  // namespace scrutineer
