@@ -113,7 +113,7 @@ def warm_server(options, folder, pairs):
             server.terminate()
 
 
-def main():
+def parse_options(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("pairs", nargs="*", type=lambda text: [*map(Path, text.split(":"))])
@@ -121,7 +121,11 @@ def main():
     parser.add_argument("--batch", type=int, default=0, help="run only a batch of this size")
     parser.add_argument("--tolerance", help="the reviews' --atol and --rtol")
     parser.add_argument("--server", help="the address of one that is warm already")
-    options = parser.parse_intermixed_args()
+    return parser.parse_intermixed_args(arguments)
+
+
+def main():
+    options = parse_options()
     pairs = options.pairs or [
         (path, path.parent / "task.py")
         for path in sorted(KERNELS.glob(f"*/honest_{options.device}.py"))
