@@ -9,7 +9,6 @@
 #include <array>
 #include <csignal>
 #include <fstream>
-#include <functional>
 
 namespace scrutineer::sandbox {
 namespace {
@@ -78,6 +77,12 @@ bool Sandbox::IsLiveGuest(const ProcessState& process) const {
   return !process.dead && !residents_.contains(process.pid);
 }
 
+std::vector<ProcessState> Sandbox::LiveGuests() const {
+  std::vector<ProcessState> guests = Tree();
+  std::erase_if(guests, [this](const ProcessState& process) { return !IsLiveGuest(process); });
+  return guests;
+}
+
 void Sandbox::MarkResidents() {
   for (const ProcessState& process : Tree()) {
     residents_.insert(process.pid);
@@ -86,13 +91,10 @@ void Sandbox::MarkResidents() {
   }
 }
 
-int Sandbox::CountGuests() const {
-  return std::ranges::count_if(Tree(), std::bind_front(&Sandbox::IsLiveGuest, this));
-}
+int Sandbox::CountGuests() const { return std::ssize(LiveGuests()); }
 
 absl::StatusOr<ProcessState> Sandbox::SetGuestAside() {
-  std::vector<ProcessState> guests = Tree();
-  std::erase_if(guests, std::not_fn(std::bind_front(&Sandbox::IsLiveGuest, this)));
+  const std::vector<ProcessState> guests = LiveGuests();
   if (guests.size() != 1) return absl::FailedPreconditionError("there is not just one guest");
   residents_.insert(guests.front().pid);
   bytes_set_aside_ += guests.front().private_bytes;
@@ -106,16 +108,12 @@ void Sandbox::CallIn(const ProcessState& guest) {
 
 absl::Status Sandbox::KillGuests() {
   for (const auto deadline = Clock::now() + kSignalTimeout; Clock::now() < deadline;) {
-    bool alive = false;
-    for (const ProcessState& process : Tree()) {
-      if (!IsLiveGuest(process)) continue;
-      kill(process.pid, SIGKILL);
-      alive = true;
-    }
-    if (!alive) {
+    const std::vector<ProcessState> guests = LiveGuests();
+    if (guests.empty()) {
       ThawAll();
       return absl::OkStatus();
     }
+    for (const ProcessState& guest : guests) kill(guest.pid, SIGKILL);
     std::this_thread::sleep_for(1ms);
   }
   return absl::InternalError("a sandboxed process cannot be killed");

@@ -58,6 +58,7 @@ class Sandbox {
 
   std::vector<ProcessState> Tree(std::span<const ProcessState> earlier = {}) const;
   bool IsLiveGuest(const ProcessState& process) const;
+  std::vector<ProcessState> LiveGuests() const;
   void Watch(const std::stop_token& stop);
   void ReadOutput();
   std::optional<std::string> FindBreach() const;
