@@ -7,5 +7,4 @@ add_custom_command(OUTPUT ${stubs}/scrutineer/v1/review_pb2.pyi DEPENDS ${schema
     -I${PROJECT_SOURCE_DIR}/proto --pyi_out=${stubs} ${schemas})
 add_custom_target(client_stubs ALL DEPENDS ${stubs}/scrutineer/v1/review_pb2.pyi)
 
-add_test(NAME python_client WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  COMMAND ${PROJECT_SOURCE_DIR}/.venv/bin/pytest -q -rs tests/clients)
+scrutineer_pytest(python_client tests/clients)

@@ -1,7 +1,6 @@
 scrutineer_test(compilers_test SOURCES compilers_test.cc DEPS scrutineer_dynamic)
 
 add_library(recording_runtime STATIC recording_runtime.cc)
-add_test(NAME fast_build WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  COMMAND ${PROJECT_SOURCE_DIR}/.venv/bin/pytest -q -rs tests/compilers)
+scrutineer_pytest(fast_build tests/compilers)
 set_property(TEST fast_build PROPERTY ENVIRONMENT NVCC=${NVCC}
   FAST_NVCC=$<TARGET_FILE:compilers_nvcc> RECORDING_RUNTIME=$<TARGET_FILE:recording_runtime>)

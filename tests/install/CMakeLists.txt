@@ -1,3 +1,2 @@
-add_test(NAME installation WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  COMMAND ${PROJECT_SOURCE_DIR}/.venv/bin/pytest -q -rs tests/install)
+scrutineer_pytest(installation tests/install)
 set_tests_properties(installation PROPERTIES TIMEOUT 900)

@@ -1,2 +1,1 @@
-add_test(NAME policy_commands WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  COMMAND ${PROJECT_SOURCE_DIR}/.venv/bin/pytest -q -rs tests/policy)
+scrutineer_pytest(policy_commands tests/policy)
