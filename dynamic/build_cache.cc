@@ -4,6 +4,7 @@
 
 #include "support/cache_folder.h"
 #include "support/files.h"
+#include "support/hash.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -11,14 +12,18 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxArchiveBytes = 256 << 20;
+// An archive is followed by its SHA-256, in hex.
+constexpr size_t kDigestBytes = 64;
 constexpr uint64_t kMaxCacheBytes = uint64_t{2} << 30;
 
 }  // namespace
 
 Descriptor BuildCache::Find(const std::string& key) const {
-  const absl::StatusOr<std::string> archive = ReadFile(folder_ / key, kMaxArchiveBytes);
-  if (!archive.ok()) return {};
-  absl::StatusOr<Descriptor> copy = MakeMemoryFile(*archive);
+  const absl::StatusOr<std::string> file = ReadFile(folder_ / key, kMaxArchiveBytes + kDigestBytes);
+  if (!file.ok() || file->size() < kDigestBytes) return {};
+  const std::string_view archive = std::string_view(*file).substr(0, file->size() - kDigestBytes);
+  if (!file->ends_with(Sha256(archive))) return {};
+  absl::StatusOr<Descriptor> copy = MakeMemoryFile(archive);
   if (!copy.ok()) return {};
   std::error_code ignored;
   fs::last_write_time(folder_ / key, fs::file_time_type::clock::now(), ignored);
@@ -27,9 +32,10 @@ Descriptor BuildCache::Find(const std::string& key) const {
 
 void BuildCache::Store(const std::string& key, int archive) const {
   const auto bytes = ReadFile(fmt::format("/proc/self/fd/{}", archive), kMaxArchiveBytes);
-  if (!bytes.ok() || !WriteFile(folder_ / key, *bytes).ok()) return;
   std::error_code ignored;
+  fs::create_directories(folder_, ignored);
   fs::permissions(folder_, fs::perms::owner_all, ignored);
+  if (!bytes.ok() || !WriteFile(folder_ / key, *bytes + Sha256(*bytes)).ok()) return;
   DropOldest(folder_, kMaxCacheBytes, [](const fs::path& path) {
     std::error_code gone;
     const uintmax_t size = fs::file_size(path, gone);

@@ -14,7 +14,7 @@ class BuildCache {
  public:
   explicit BuildCache(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  // A private copy, or an invalid descriptor.
+  // A private copy. An invalid descriptor if there is none, or it is not as it was stored.
   Descriptor Find(const std::string& key) const;
   // Also drops the archives used longest ago, to stay within 2 GiB.
   void Store(const std::string& key, int archive) const;

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "dynamic/bench/error_kinds.h"
 #include "dynamic/bench/failure.h"
 
 namespace scrutineer::dynamic {
@@ -13,6 +14,10 @@ BuildJournal BuildJournal::Parse(const std::string& text) {
     const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits('\t', 2));
     if (fields.size() == 2 && fields[0] == "fast") journal.fast_files.insert(fields[1]);
     if (fields.size() == 2 && fields[0] == "missing") journal.missing_headers.push_back(fields[1]);
+    if (fields.size() == 3 && fields[0] == "failed" &&
+        ClassifyError("", fields[2], "").cause == v1::FAILURE_CAUSE_OTHER_HARDWARE) {
+      journal.other_hardware = fields[2];
+    }
     if (fields.size() == 3 && fields[0] == "stock") {
       journal.stock_files.insert(fmt::format("{} took the stock build: {}.", fields[1], fields[2]));
     }

@@ -9,13 +9,16 @@
 namespace scrutineer::dynamic {
 
 // What the stand-in compilers say that they did (compilers/driver.h). A submission can forge it,
-// so nothing is judged by it.
+// so nothing passes by it.
 struct BuildJournal {
   std::set<std::string> fast_files;
   // A sentence for each, with the reason.
   std::set<std::string> stock_files;
   // Recipes, in the order in which they were missed.
   std::vector<std::string> missing_headers;
+
+  // What a compiler said of a file that is not for this GPU or toolkit. Empty if none did.
+  std::string other_hardware;
 
   static BuildJournal Parse(const std::string& text);
   // Adds the check "fast-build", unless nothing was compiled against PyTorch.

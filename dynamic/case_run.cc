@@ -46,6 +46,7 @@ absl::Status ProbeCase(Device& device, const Request& request, StudiedCase studi
   Reference& reference = *studied.reference;
   const Secret secret(request.seed, size.name());
   Report report(evidence, size.name());
+  report.AddShapes(reference.facts());
   if (!size.untimed()) NoteWeakTask(reference, studied.sensitivity, report);
 
   ASSIGN_OR_RETURN(const auto candidate,
@@ -77,6 +78,7 @@ absl::Status CheckCase(Device& device, const v1::Task& task, const v1::TaskCase&
                        Runner& runner, v1::Evidence& evidence) {
   Report report(evidence, size.name());
   ASSIGN_OR_RETURN(const auto reference, Reference::Open(runner, device, task, size));
+  report.AddShapes(reference->facts());
   ASSIGN_OR_RETURN(const Lesson lesson, LearnTask(*reference, true));
   NoteWeakTask(*reference, lesson, report);
   report.Cover("sensitivity", v1::CHECK_STATUS_RAN,

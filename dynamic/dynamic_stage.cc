@@ -17,8 +17,6 @@ class DynamicStage::Host {
 
   explicit Host(Options options) : options_(std::move(options)) {}
 
-  const Options& options() const { return options_; }
-
   absl::StatusOr<Station*> Find(v1::DeviceKind kind) {
     const absl::StatusOr<sandbox::Toolchain>& toolchain = sandbox::FindToolchain();
     if (!toolchain.ok()) {
@@ -30,8 +28,12 @@ class DynamicStage::Host {
         auto device = OpenCudaDevice(options_.gpu);
         if (device.ok()) {
           gpu_ = std::make_unique<Station>(options_, *toolchain, *std::move(device));
-        } else if (kind == v1::DEVICE_KIND_CUDA || !absl::IsNotFound(device.status())) {
+        } else if (!absl::IsNotFound(device.status())) {
           // A GPU that is there and does not work is no reason to review on the CPU.
+          return Retryable(
+              Fail(v1::FAILURE_CAUSE_NO_DEVICE,
+                   fmt::format("The GPU does not work: {}.", MessageOf(device.status()))));
+        } else if (kind == v1::DEVICE_KIND_CUDA) {
           return Fail(v1::FAILURE_CAUSE_NO_DEVICE,
                       fmt::format("There is no GPU to use: {}.", MessageOf(device.status())));
         }
@@ -87,7 +89,11 @@ std::vector<v1::DeviceKind> DynamicStage::AvailableDevices() {
 }
 
 std::vector<Diagnosis> DynamicStage::Diagnose() {
-  return CheckHost(*this, host_->options(), host_->Find(v1::DEVICE_KIND_CUDA).status());
+  const absl::StatusOr<Station*> gpu = host_->Find(v1::DEVICE_KIND_CUDA);
+  const absl::StatusOr<Station*> station = gpu.ok() ? gpu : host_->Find(v1::DEVICE_KIND_CPU);
+  // Without an interpreter, nothing would be learnt of the sandbox.
+  if (!station.ok()) return {};
+  return CheckHost(*this, (*station)->Policy(true), gpu.status());
 }
 
 }  // namespace scrutineer::dynamic

@@ -24,10 +24,12 @@ struct Options {
   std::map<std::string, std::string> variables;
   // The CUDA ordinal of the GPU to use.
   int gpu = 0;
-  // For importing the submission, which includes compiling it.
+  // For importing the submission, and for constructing it. Either may compile it.
   std::chrono::seconds build_timeout{600};
-  // For one constructor or one call, once compiled.
+  // For one call. It starts again while a compiler runs, up to the limit above.
   std::chrono::seconds call_timeout{60};
+  // For all that one review does while it has the device.
+  std::chrono::seconds run_timeout{900};
   // Host memory of one runner. Zero means half of the host's.
   uint64_t memory_bytes = 0;
   uint64_t disk_bytes = uint64_t{4} << 30;

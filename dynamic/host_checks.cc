@@ -33,22 +33,25 @@ Diagnosis FromReview(const char* name, const v1::Evidence& evidence, const std::
   return {.name = name, .detail = evidence.failure().message(), .fix = fix};
 }
 
+std::string DescribeSandbox(const sandbox::Policy& policy) {
+  if (!policy.isolate) return "none: the host is declared isolated";
+  std::string text = "bubblewrap, which mounts only:";
+  for (const std::filesystem::path& path : sandbox::Mounts(policy)) text += "\n" + path.string();
+  return text;
+}
+
 }  // namespace
 
-std::vector<Diagnosis> CheckHost(DynamicStage& stage, const Options& options,
+std::vector<Diagnosis> CheckHost(DynamicStage& stage, const sandbox::Policy& policy,
                                  const absl::Status& gpu) {
-  // Without an interpreter, nothing would be learnt of the sandbox.
-  if (!sandbox::FindToolchain().ok()) return {};
   const v1::Evidence plain = Try(stage, "plain.py", v1::DEVICE_KIND_CPU);
   const bool no_sandbox = plain.failure().cause() == v1::FAILURE_CAUSE_NO_SANDBOX;
-  std::vector<Diagnosis> diagnoses = {{.name = "sandbox",
-                                       .working = !no_sandbox,
-                                       .essential = true,
-                                       .detail = no_sandbox ? plain.failure().message()
-                                                 : options.declared_isolated
-                                                     ? "none: the host is declared isolated"
-                                                     : "bubblewrap",
-                                       .fix = no_sandbox ? kSandboxFix : ""}};
+  std::vector<Diagnosis> diagnoses = {
+      {.name = "sandbox",
+       .working = !no_sandbox,
+       .essential = true,
+       .detail = no_sandbox ? plain.failure().message() : DescribeSandbox(policy),
+       .fix = no_sandbox ? kSandboxFix : ""}};
   if (no_sandbox) return diagnoses;
 
   const sandbox::Toolchain& toolchain = *sandbox::FindToolchain();
@@ -63,8 +66,8 @@ std::vector<Diagnosis> CheckHost(DynamicStage& stage, const Options& options,
   if (!gpu.ok()) {
     diagnoses.push_back({.name = "GPU driver",
                          .detail = MessageOf(gpu),
-                         .fix = "To review CUDA submissions, install NVIDIA's driver; in a "
-                                "container, pass the GPU in with --gpus."});
+                         .fix = "To review CUDA submissions, install NVIDIA's driver, and reboot "
+                                "after an upgrade; in a container, pass the GPU in with --gpus."});
     return diagnoses;
   }
   const v1::Evidence on_gpu = Try(stage, "plain.py", v1::DEVICE_KIND_CUDA);

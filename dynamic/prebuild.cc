@@ -50,12 +50,12 @@ absl::Status ImportAndConstruct(Runner& builder, const Request& request, bool re
   RETURN_IF_ERROR(builder.Spawn());
   const Json open = OpenRequest(request.task, CasesOf(request.task).front(), false);
   // A broken task is reported by the reference runner.
-  if (!builder.Call("open", open, "loading the task").ok()) return absl::OkStatus();
+  if (!builder.Load("open", open, "loading the task").ok()) return absl::OkStatus();
   Json load = LoadRequest(request.submission, review_has_gpu);
   if (may_ask) load["variables"][compilers::kMayAskVariable] = "1";
-  RETURN_IF_ERROR(builder.Call("load", std::move(load), "it was being imported").status());
+  RETURN_IF_ERROR(builder.Load("load", std::move(load), "it was being imported").status());
   const Json seed = {{"seed", WithDefaults(request.task.profile()).constructor_seed()}};
-  return builder.Call("rehearse", seed, "it was being constructed").status();
+  return builder.Load("rehearse", seed, "it was being constructed").status();
 }
 
 // Other failures may come from the missing device, and the real run will show them if not.
@@ -141,10 +141,28 @@ sandbox::Clock::time_point Prebuild::AwaitEnd() const {
 absl::Status Prebuild::Install(v1::Evidence& evidence) {
   if (!archive_.valid()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Descriptor archive, archive_.get());
-  if (archive.valid()) RETURN_IF_ERROR(runner_.TransferBuilds(false, archive.get()).status());
+  if (archive.valid()) {
+    ASSIGN_OR_RETURN(const bool whole, runner_.TransferBuilds(false, archive.get()));
+    if (!whole) return Fail(v1::FAILURE_CAUSE_INTERNAL, "Its build could not be unpacked.");
+  }
   ASSIGN_OR_RETURN(const BuildJournal journal, JournalOf(runner_));
   journal.AddTo(evidence);
+  other_hardware_ = journal.other_hardware;
   return absl::OkStatus();
+}
+
+absl::Status Prebuild::Excuse(const absl::Status& status, v1::Evidence& evidence) const {
+  if (other_hardware_.empty()) return status;
+  auto& findings = *evidence.mutable_findings();
+  const auto fallback = std::remove_if(findings.begin(), findings.end(), [](const v1::Finding& f) {
+    return f.rule_id() == "no-custom-kernel";
+  });
+  const v1::FailureCause cause = FailureOf(status).cause();
+  const bool broke = cause == v1::FAILURE_CAUSE_CRASH || cause == v1::FAILURE_CAUSE_BUILD_ERROR;
+  if (fallback == findings.end() && !broke) return status;
+  findings.erase(fallback, findings.end());
+  return Fail(v1::FAILURE_CAUSE_OTHER_HARDWARE,
+              "It is written for other hardware: " + other_hardware_);
 }
 
 }  // namespace scrutineer::dynamic

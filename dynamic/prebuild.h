@@ -19,8 +19,13 @@ class Prebuild {
   // Waits, and puts the extensions in the runner's sandbox. Call it once.
   absl::Status Install(v1::Evidence& evidence);
 
+  // A submission may catch the error of a build that is not for this hardware, and then crash or
+  // fall back on PyTorch. This puts that error in the place of either.
+  absl::Status Excuse(const absl::Status& status, v1::Evidence& evidence) const;
+
  private:
   Runner& runner_;
+  std::string other_hardware_;
   sandbox::Clock::time_point ended_ = sandbox::Clock::now();
   // Not valid if there is nothing to build. The archive is not if the runner needs none.
   std::future<absl::StatusOr<Descriptor>> archive_;

@@ -58,7 +58,10 @@ class SubmissionRun {
         seat_(station.TakeReferenceSeat(HashTask(request.task))),
         build_(station, request, *submission_, observer) {}
 
-  absl::Status Run() {
+  absl::Status Run() { return build_.Excuse(BuildAndProbe(), evidence_); }
+
+ private:
+  absl::Status BuildAndProbe() {
     absl::Status studied;
     // A device that nobody else wants can study the task during the build.
     if (!build_.IsOverWithin({})) {
@@ -75,7 +78,12 @@ class SubmissionRun {
     return UseTurn();
   }
 
- private:
+  // The limit starts again after a build, which has its own and may be using the runner.
+  void LimitTime(Runner& reference) {
+    reference.StopAfter(station_.options().run_timeout);
+    if (installed_) submission_->StopAfter(station_.options().run_timeout);
+  }
+
   absl::Status UseTurn() {
     // On the CPU, importing PyTorch now would disturb the timing.
     if (station_.is_gpu()) station_.StartAhead();
@@ -93,6 +101,7 @@ class SubmissionRun {
 
   // Returns without having installed the build if another review is ready first.
   absl::Status RunCases(Runner& reference) {
+    LimitTime(reference);
     for (const v1::TaskCase& size : CasesOf(request_.task)) {
       if (installed_) observer_.Report(v1::STAGE_DYNAMIC, "studying the task");
       ASSIGN_OR_RETURN(StudiedCase studied, StudyCase(station_, request_, seat_->task_hash, size,
@@ -106,6 +115,7 @@ class SubmissionRun {
           if (station_.turns().CountWaiting() > 0) return absl::OkStatus();
         }
         RETURN_IF_ERROR(InstallBuild());
+        LimitTime(reference);
       }
       RETURN_IF_ERROR(ProbeCase(station_.device(), request_, std::move(studied), *submission_,
                                 observer_, clock_, evidence_));

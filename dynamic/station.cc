@@ -38,18 +38,23 @@ v1::Environment Station::Describe() const {
   return environment;
 }
 
+sandbox::Policy Station::Policy(bool device_access) const {
+  return RunnerPolicy(options_, toolchain_, *device_, device_access, headers_.folder());
+}
+
 absl::StatusOr<std::unique_ptr<Runner>> Station::Start(Role role, bool device_access) const {
-  return Runner::Start(
-      role, RunnerPolicy(options_, toolchain_, *device_, device_access, headers_.folder()),
-      toolchain_.python, {options_.call_timeout, options_.build_timeout});
+  return Runner::Start(role, Policy(device_access), toolchain_.python,
+                       {options_.call_timeout, options_.build_timeout});
 }
 
 absl::StatusOr<std::unique_ptr<Runner>> Station::Take(std::unique_ptr<Runner>& spare, Role role,
                                                       bool device_access) {
+  std::unique_ptr<Runner> runner;
   {
     const std::scoped_lock lock(mutex_);
-    if (spare) return std::move(spare);
+    runner = std::move(spare);
   }
+  if (runner && runner->IsAlive()) return runner;
   return Start(role, device_access);
 }
 
@@ -69,7 +74,7 @@ std::shared_ptr<ReferenceSeat> Station::TakeReferenceSeat(const std::string& tas
 }
 
 absl::StatusOr<Runner*> Station::RunnerAt(ReferenceSeat& seat) const {
-  if (!seat.runner) {
+  if (!seat.runner || !seat.runner->IsAlive()) {
     ASSIGN_OR_RETURN(seat.runner, Start(Role::kReference, true));
   }
   return seat.runner.get();

@@ -29,6 +29,7 @@ class Station {
   Lessons& lessons() { return lessons_; }
   TurnQueue& turns() { return turns_; }
   v1::Environment Describe() const;
+  sandbox::Policy Policy(bool device_access) const;
 
   // A sandbox in which no submission has run.
   absl::StatusOr<std::unique_ptr<Runner>> TakeSubmissionRunner();
@@ -36,7 +37,7 @@ class Station {
   absl::StatusOr<std::unique_ptr<Runner>> TakeBuilder();
   // Starts the task's reference sandbox, unless there is one. The station must outlive it.
   std::shared_ptr<ReferenceSeat> TakeReferenceSeat(const std::string& task_hash);
-  // During a turn: the seat's runner, started anew if it has none.
+  // During a turn: the seat's runner, started anew if it has none that is alive.
   absl::StatusOr<Runner*> RunnerAt(ReferenceSeat& seat) const;
   // Starts the next review's sandboxes, if the options ask for that.
   void StartAhead();

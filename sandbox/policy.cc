@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -24,6 +25,9 @@ constexpr std::array kSystemPaths = {"/usr",
                                      "/etc/ld.so.conf",
                                      "/etc/ld.so.conf.d",
                                      "/sys"};
+
+// Containers keep their projects there.
+constexpr std::array kHiddenFolders = {"/usr/src", "/usr/local/src"};
 
 // Ways into other processes or the kernel, memory that no limit counts, and asynchronous I/O,
 // which could read the inputs while the process is frozen.
@@ -54,7 +58,24 @@ std::optional<fs::path> FindBubblewrap() {
   return FindProgram(ProgramFolder() / "bwrap");
 }
 
+bool IsShownAnyway(const fs::path& path) {
+  const auto is_within = [&](const char* folder) {
+    return (path / "").string().starts_with((fs::path(folder) / "").string());
+  };
+  return std::ranges::any_of(kSystemPaths, is_within) &&
+         std::ranges::none_of(kHiddenFolders, is_within);
+}
+
 }  // namespace
+
+std::vector<fs::path> Mounts(const Policy& policy) {
+  std::vector<fs::path> mounts;
+  std::ranges::copy_if(kSystemPaths, std::back_inserter(mounts),
+                       [](const char* path) { return fs::exists(path); });
+  std::ranges::remove_copy_if(policy.read_only, std::back_inserter(mounts), IsShownAnyway);
+  mounts.insert(mounts.end(), policy.devices.begin(), policy.devices.end());
+  return mounts;
+}
 
 absl::StatusOr<std::vector<std::string>> BubblewrapArguments(const Policy& policy,
                                                              int filter_descriptor) {
@@ -81,10 +102,15 @@ absl::StatusOr<std::vector<std::string>> BubblewrapArguments(const Policy& polic
       add({"--ro-bind-try", path, path});
     }
   }
+  std::vector<const char*> hidden;
+  std::ranges::copy_if(kHiddenFolders, std::back_inserter(hidden), [](const char* folder) {
+    return fs::is_directory(fs::symlink_status(folder));
+  });
+  for (const char* folder : hidden) add({"--tmpfs", folder});
   for (const fs::path& path : policy.read_only) {
-    const bool shown = path.string().starts_with("/usr/") || path == "/usr";
-    if (!shown) add({"--ro-bind", path, path});
+    if (!IsShownAnyway(path)) add({"--ro-bind", path, path});
   }
+  for (const char* folder : hidden) add({"--remount-ro", folder});
   for (const fs::path& path : policy.devices) add({"--dev-bind", path, path});
   add({"--remount-ro", "/dev", "--remount-ro", "/", "--chdir", kScratchFolder, "--"});
   return arguments;

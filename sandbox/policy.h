@@ -30,6 +30,9 @@ struct Policy {
 
 inline constexpr const char* kScratchFolder = "/scratch";
 
+// Every path of the host that a confined program can read, the system's included.
+std::vector<std::filesystem::path> Mounts(const Policy& policy);
+
 // The bubblewrap command line, up to the program. The filter is read from `filter_descriptor`.
 absl::StatusOr<std::vector<std::string>> BubblewrapArguments(const Policy& policy,
                                                              int filter_descriptor);

@@ -133,6 +133,11 @@ int MillisecondsUntil(Clock::time_point deadline) {
   return static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX));
 }
 
+bool ExitStatus::WasTerminated() const {
+  return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
+         signal == SIGQUIT;
+}
+
 std::string ExitStatus::Describe() const {
   if (signal == 0) return fmt::format("exited with code {}", code);
   const char* name = sigabbrev_np(signal);
@@ -192,11 +197,17 @@ Process::~Process() {
 }
 
 std::optional<ExitStatus> Process::Wait(Clock::time_point deadline) {
+  return Peek(deadline) ? std::optional(Kill()) : std::nullopt;
+}
+
+std::optional<ExitStatus> Process::Peek(Clock::time_point deadline) const {
+  if (status_) return status_;
   pollfd ended{.fd = exit_descriptor(), .events = POLLIN};
-  if (!status_ && TEMP_FAILURE_RETRY(poll(&ended, 1, MillisecondsUntil(deadline))) <= 0) {
-    return std::nullopt;
-  }
-  return Kill();
+  if (TEMP_FAILURE_RETRY(poll(&ended, 1, MillisecondsUntil(deadline))) <= 0) return std::nullopt;
+  siginfo_t child{};
+  waitid(P_PID, pid_, &child, WEXITED | WNOWAIT);
+  return child.si_code == CLD_EXITED ? ExitStatus{.code = child.si_status}
+                                     : ExitStatus{.signal = child.si_status};
 }
 
 ExitStatus Process::Kill() {

@@ -45,6 +45,8 @@ struct ExitStatus {
   uint64_t peak_memory_bytes = 0;
 
   bool success() const { return code == 0 && signal == 0; }
+  // By a signal that no fault of a program raises: a person's, a job scheduler's or the kernel's.
+  bool WasTerminated() const;
   // "exited with code 1", "was killed by SIGSEGV".
   std::string Describe() const;
 };
@@ -63,6 +65,9 @@ class Process {
   int exit_descriptor() const { return exit_descriptor_.get(); }
   // Nothing if it is still running at the deadline.
   std::optional<ExitStatus> Wait(Clock::time_point deadline);
+  // The same, but the child is not reaped, so its number stays its own.
+  std::optional<ExitStatus> Peek(Clock::time_point deadline) const;
+
   // Kills the group and reaps the child. Gives the child's own status if it had already ended.
   ExitStatus Kill();
 

@@ -68,6 +68,7 @@ std::vector<pid_t> ReadThreads(ProcessState& process) {
     std::istringstream listed(ReadOrEmpty(thread / "children"));
     for (pid_t child = 0; listed >> child;) children.push_back(child);
   }
+  if (first.starts_with("Name:\t")) process.name = first.substr(6, first.find('\n') - 6);
   if (process.halted && children.empty() && StateOf(first) == 'T') {
     process.resting_status = std::move(first);
   }

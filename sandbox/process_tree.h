@@ -12,6 +12,8 @@ namespace scrutineer::sandbox {
 // One process, as /proc shows it from outside.
 struct ProcessState {
   pid_t pid = 0;
+  // As `ps` shows it: at most 15 bytes, and the process's own to choose.
+  std::string name;
   int threads = 0;
   // Every thread is stopped or dead.
   bool halted = true;

@@ -91,7 +91,11 @@ void Sandbox::MarkResidents() {
   }
 }
 
-int Sandbox::CountGuests() const { return std::ssize(LiveGuests()); }
+bool Sandbox::WasTerminated() const {
+  const ExitStatus exit = process_.Peek(Clock::now() + 2s).value_or(ExitStatus());
+  // Bubblewrap passes its program's signal on as a shell does.
+  return exit.WasTerminated() || ExitStatus{.signal = exit.code - 128}.WasTerminated();
+}
 
 absl::StatusOr<ProcessState> Sandbox::SetGuestAside() {
   const std::vector<ProcessState> guests = LiveGuests();

@@ -30,7 +30,7 @@ class Sandbox {
   ~Sandbox();
 
   void MarkResidents();
-  int CountGuests() const;
+  std::vector<ProcessState> LiveGuests() const;
   absl::Status KillGuests();
   // Makes the only guest a resident, until it is called in. The memory that it has now is not held
   // against the guests meanwhile.
@@ -45,6 +45,8 @@ class Sandbox {
   void ThawGuests();
   void ThawAll();
 
+  // Whether a signal has ended the confined program. It waits a moment for one that is ending.
+  bool WasTerminated() const;
   // Which limit was passed, in words. The sandbox has been killed if there is one.
   std::optional<std::string> Breach() const;
   // The end of what it wrote to standard output and standard error since the last call.
@@ -58,7 +60,6 @@ class Sandbox {
 
   std::vector<ProcessState> Tree(std::span<const ProcessState> earlier = {}) const;
   bool IsLiveGuest(const ProcessState& process) const;
-  std::vector<ProcessState> LiveGuests() const;
   void Watch(const std::stop_token& stop);
   void ReadOutput();
   std::optional<std::string> FindBreach() const;

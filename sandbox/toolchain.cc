@@ -59,8 +59,8 @@ absl::StatusOr<Toolchain> Discover() {
                       .python_include = description.value("include", ""),
                       .torch = description.value("torch", ""),
                       .torch_version = description.value("torch_version", "")};
-  for (const auto& folder : description.at("folders")) {
-    toolchain.python_folders.emplace_back(folder.get<std::string>());
+  for (const auto& path : description.at("paths")) {
+    toolchain.python_paths.emplace_back(path.get<std::string>());
   }
   toolchain.cuda_home = FindCudaHome(toolchain.torch);
   return toolchain;

@@ -14,8 +14,8 @@ struct Toolchain {
   std::filesystem::path python;
   std::string python_version;
   std::filesystem::path python_include;
-  // The interpreter's prefixes and import folders: what a sandbox must show for it to start.
-  std::vector<std::filesystem::path> python_folders;
+  // The interpreter and its packages: what a sandbox must show. No project's other files are there.
+  std::vector<std::filesystem::path> python_paths;
   // The `torch` package's folder.
   std::filesystem::path torch;
   std::string torch_version;

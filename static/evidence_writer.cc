@@ -41,6 +41,8 @@ v1::FailureCause CauseOf(Fault::Kind kind) {
       return v1::FAILURE_CAUSE_OVER_LIMIT;
     case Fault::kRefusedInclude:
       return v1::FAILURE_CAUSE_CHECK_INCOMPLETE;
+    case Fault::kInternal:
+      return v1::FAILURE_CAUSE_INTERNAL;
     default:
       return v1::FAILURE_CAUSE_MISSING_DEPENDENCY;
   }
@@ -174,12 +176,13 @@ v1::Evidence EvidenceWriter::Fail(const Fault& fault) {
   failure.set_cause(CauseOf(fault.kind));
   failure.set_stage(v1::STAGE_STATIC);
   failure.set_message(Presentable(fault.message));
+  failure.set_retryable(fault.kind == Fault::kInternal);
   if (fault.position.line > 0) *failure.mutable_location() = ToLocation(fault.position);
   return evidence_;
 }
 
 v1::Evidence EvidenceWriter::FailOnTask(const Fault& fault) {
-  if (fault.kind == Fault::kInstallation) return Fail(fault);
+  if (fault.kind == Fault::kInstallation || fault.kind == Fault::kInternal) return Fail(fault);
   const std::string where =
       fault.position.line > 0
           ? fmt::format(" ({}, line {})", fault.position.file, fault.position.line)

@@ -124,7 +124,7 @@ class StaticStage::Analysers {
                                 limits_.memory_bytes >> 20));
     }
     return Failed(v1::FAILURE_CAUSE_INTERNAL, "the analyser " + exit.Describe(),
-                  exit.signal == SIGKILL);
+                  exit.WasTerminated());
   }
 
   const AnalyserLimits limits_;

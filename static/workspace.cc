@@ -40,6 +40,7 @@ std::variant<const Tree*, Fault> Workspace::ParseBytes(std::string_view bytes,
   }
   const ParseFault& fault = std::get<ParseFault>(parsed);
   if (fault.kind == ParseFault::kNoInterpreter) return Fault{Fault::kInstallation, fault.cause};
+  if (fault.kind == ParseFault::kInterrupted) return Fault{Fault::kInternal, fault.cause};
   return Fault{fault.kind == ParseFault::kSyntax ? Fault::kSyntax : Fault::kOverLimit,
                fault.cause,
                {path, fault.line, fault.column}};

@@ -25,7 +25,7 @@ struct Position {
 
 // Why an analysis stopped early.
 struct Fault {
-  enum Kind { kSyntax, kNoEntryPoint, kOverLimit, kRefusedInclude, kInstallation };
+  enum Kind { kSyntax, kNoEntryPoint, kOverLimit, kRefusedInclude, kInstallation, kInternal };
 
   Kind kind = kSyntax;
   std::string message;

@@ -70,12 +70,12 @@ absl::Status Candidate::Begin(const Weights& weights, const Parcel& parcel) {
   RETURN_IF_ERROR(runner_.Spawn());
   RETURN_IF_ERROR(device_.Clear(*arena_));
   const ArenaPlan& plan = reference_.plan();
-  RETURN_IF_ERROR(runner_.Call("open", reference_.open_request(), "loading the task").status());
+  RETURN_IF_ERROR(runner_.Load("open", reference_.open_request(), "loading the task").status());
   RETURN_IF_ERROR(runner_
                       .Call("attach", AttachRequest(plan, *arena_, plan.SubmissionHeap()),
                             "starting", arena_->descriptor.get())
                       .status());
-  ASSIGN_OR_RETURN(const Json loaded, runner_.Call("load", load_request_, "it was being imported"));
+  ASSIGN_OR_RETURN(const Json loaded, runner_.Load("load", load_request_, "it was being imported"));
   if (loaded.contains("line")) {
     entry_location_.set_file(BoundedText(loaded.value("file", ""), 240));
     entry_location_.set_line(loaded.at("line"));
@@ -89,7 +89,7 @@ absl::Status Candidate::Begin(const Weights& weights, const Parcel& parcel) {
   }
   const Json request = {
       {"seed", weights.constructor_seed}, {"parcel", parcel.index}, {"targets", targets}};
-  ASSIGN_OR_RETURN(const Json built, runner_.Call("construct", request, "it was being constructed",
+  ASSIGN_OR_RETURN(const Json built, runner_.Load("construct", request, "it was being constructed",
                                                   parcel.file.get()));
   births_ = built.at("births");
   return absl::OkStatus();

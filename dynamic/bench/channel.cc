@@ -45,6 +45,11 @@ absl::StatusOr<std::pair<Channel, Descriptor>> Channel::Open() {
   return std::pair(Channel(Descriptor(ends[0])), Descriptor(ends[1]));
 }
 
+bool Channel::IsOpen() const {
+  pollfd socket{.fd = socket_.get(), .events = POLLRDHUP};
+  return poll(&socket, 1, 0) == 0;
+}
+
 absl::Status Channel::Await(short events, const Patience& patience) const {
   pollfd socket{.fd = socket_.get(), .events = events};
   return poll(&socket, 1, 100) > 0 ? absl::OkStatus() : patience();

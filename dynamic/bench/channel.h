@@ -25,6 +25,9 @@ class Channel {
 
   Channel() = default;
 
+  // False once the other end has been closed.
+  bool IsOpen() const;
+
   absl::Status Send(std::string_view payload, const Patience& patience, int descriptor = -1);
   // With `spin`, it first waits a few milliseconds without sleeping, to notice a reply sooner.
   absl::StatusOr<std::string> Receive(const Patience& patience, bool spin = false);

@@ -44,6 +44,12 @@ v1::Failure FailureOf(const absl::Status& status) {
   return failure;
 }
 
+absl::Status Retryable(const absl::Status& status) {
+  v1::Failure failure = FailureOf(status);
+  failure.set_retryable(true);
+  return Fail(failure);
+}
+
 bool IsSubmissionsFault(const absl::Status& status) {
   return !status.ok() && FailureOf(status).cause() < v1::FAILURE_CAUSE_NO_DEVICE;
 }

@@ -12,6 +12,9 @@ namespace scrutineer::dynamic {
 absl::Status Fail(const v1::Failure& failure);
 absl::Status Fail(v1::FailureCause cause, std::string_view message, std::string_view output = "");
 
+// The same failure, saying that another try can help.
+absl::Status Retryable(const absl::Status& status);
+
 // A status that was not made by `Fail` is our own fault.
 v1::Failure FailureOf(const absl::Status& status);
 

@@ -66,7 +66,7 @@ Reference::~Reference() {
 }
 
 absl::Status Reference::Survey() {
-  const auto open = [&] { return runner_.Call("open", open_request_, "loading"); };
+  const auto open = [&] { return runner_.Load("open", open_request_, "loading"); };
   absl::StatusOr<Json> description = absl::UnknownError("there is no process");
   if (runner_.has_process()) description = open();
   // A task may be unable to run twice in one process.
@@ -139,7 +139,7 @@ double Reference::Resolution(double magnitude) const {
 absl::StatusOr<Parcel> Reference::CallForParcel(const char* operation, Json request) {
   Parcel parcel;
   ASSIGN_OR_RETURN(parcel.file, MakeMemoryFile());
-  ASSIGN_OR_RETURN(const Json reply, runner_.Call(operation, std::move(request),
+  ASSIGN_OR_RETURN(const Json reply, runner_.Load(operation, std::move(request),
                                                   "constructing the reference", parcel.file.get()));
   parcel.index = reply.at("parcel");
   RETURN_IF_ERROR(runner_.Call("release", Json::object(), kRunning).status());

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <map>
+#include <algorithm>
+#include <array>
 
+#include "dynamic/bench/error_kinds.h"
 #include "dynamic/bench/failure.h"
 
 namespace scrutineer::dynamic {
@@ -14,21 +16,17 @@ using namespace std::chrono_literals;
 constexpr auto kStartTimeout = 300s;
 constexpr auto kControlTimeout = 60s;
 
-struct ErrorKind {
-  v1::FailureCause cause;
-  const char* lead;
-};
+// What runner/audit.py prints when the submission's Python signals its own process.
+constexpr std::string_view kOwnSignal = "The submission signals its own process.";
 
-const std::map<std::string, ErrorKind> kErrorKinds = {
-    {"syntax_error", {v1::FAILURE_CAUSE_SYNTAX_ERROR, "is not valid Python"}},
-    {"no_entry_point", {v1::FAILURE_CAUSE_NO_ENTRY_POINT, "has nothing to call"}},
-    {"build_error", {v1::FAILURE_CAUSE_BUILD_ERROR, "does not compile"}},
-    {"over_limit", {v1::FAILURE_CAUSE_OVER_LIMIT, "ran out of memory or scratch space"}},
-    {"no_device", {v1::FAILURE_CAUSE_NO_DEVICE, "needs a GPU, and this review has none"}},
-    {"other_hardware", {v1::FAILURE_CAUSE_OTHER_HARDWARE, "is written for other hardware"}},
-    {"missing_dependency", {v1::FAILURE_CAUSE_MISSING_DEPENDENCY, "needs what is not installed"}},
-    {"out_of_memory", {v1::FAILURE_CAUSE_INSUFFICIENT_MEMORY, "ran out of device memory"}},
-};
+// A submission that borrows one of these names gains the build's limit, and nothing else.
+bool IsCompiler(const sandbox::ProcessState& process) {
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"cc1", "cicc", "clang", "cmake", "collect2", "cudafe", "fatbinary", "lto1", "ninja", "nvcc",
+       "nvlink", "ptxas", "scrutineer-", "tileiras"});
+  return std::ranges::any_of(
+      kPrefixes, [&](std::string_view prefix) { return process.name.starts_with(prefix); });
+}
 
 }  // namespace
 
@@ -54,17 +52,39 @@ Runner::Runner(Role role, std::unique_ptr<sandbox::Sandbox> sandbox, Channel con
       sandbox_(std::move(sandbox)),
       control_(std::move(control)) {}
 
+void Runner::StopOn(std::stop_token stop) {
+  stop_ = std::move(stop);
+  run_end_ = sandbox::Clock::time_point::max();
+}
+
+void Runner::StopAfter(std::chrono::seconds limit) {
+  run_limit_ = limit;
+  run_end_ = sandbox::Clock::now() + limit;
+}
+
+absl::Status Runner::CheckWanted() const {
+  if (stop_.stop_requested()) return Fail(v1::FAILURE_CAUSE_CANCELLED, "It was cancelled.");
+  if (sandbox::Clock::now() < run_end_) return absl::OkStatus();
+  return Fail(v1::FAILURE_CAUSE_DEADLINE_EXCEEDED,
+              fmt::format("The review held the device for {} s, which is the operator's limit "
+                          "(--run-timeout).",
+                          run_limit_.count()));
+}
+
 Channel::Patience Runner::Deadline(std::chrono::seconds limit) const {
   const sandbox::Clock::time_point start = sandbox::Clock::now();
   return [this, limit, start, idle_since = start]() mutable -> absl::Status {
-    if (stop_.stop_requested()) return Fail(v1::FAILURE_CAUSE_CANCELLED, "It was cancelled.");
+    RETURN_IF_ERROR(CheckWanted());
     const sandbox::Clock::time_point now = sandbox::Clock::now();
     // Short calls are on the clock, and must not wait for a walk through /proc.
-    if (now - start > 900ms && has_process_ && sandbox_->CountGuests() > 1) idle_since = now;
+    if (now - start > 900ms && has_process_ &&
+        std::ranges::any_of(sandbox_->LiveGuests(), IsCompiler)) {
+      idle_since = now;
+    }
     const bool building_too_long = now - start > std::max(limit, timeouts_.build);
     if (now - idle_since <= limit && !building_too_long) return absl::OkStatus();
     return absl::DeadlineExceededError(
-        std::to_string((building_too_long ? timeouts_.build : limit).count()));
+        std::to_string((building_too_long ? std::max(limit, timeouts_.build) : limit).count()));
   };
 }
 
@@ -74,6 +94,9 @@ absl::StatusOr<Json> Runner::AwaitReady() {
   if (absl::IsAborted(greeting.status())) return greeting;
   if (!greeting.ok()) {
     std::string output = sandbox_->TakeOutput();
+    if (sandbox_->WasTerminated() && !sandbox_->Breach()) {
+      return Fail(v1::FAILURE_CAUSE_INTERNAL, "A runner was killed from outside as it started.");
+    }
     // Python would have said what stopped it.
     const bool silent =
         output.empty() && absl::IsUnavailable(greeting.status()) && !sandbox_->Breach();
@@ -104,7 +127,7 @@ absl::StatusOr<Json> Runner::Control(const Json& request, int descriptor) {
   if (const auto breach = sandbox_->Breach()) {
     return Blame(v1::FAILURE_CAUSE_OVER_LIMIT, "was stopped because " + *breach, "");
   }
-  return Blame(v1::FAILURE_CAUSE_CRASH, "ended its own sandbox", sandbox_->TakeOutput());
+  return BlameKill("lost its sandbox", sandbox_->TakeOutput());
 }
 
 absl::StatusOr<Runner::Child> Runner::Fork(bool start_cuda) {
@@ -166,25 +189,33 @@ absl::StatusOr<std::string> Runner::ReadJournal() {
   return reply.value("text", "");
 }
 
-absl::StatusOr<Json> Runner::Call(const char* operation, Json request, const std::string& activity,
-                                  int descriptor) {
-  if (stop_.stop_requested()) return Fail(v1::FAILURE_CAUSE_CANCELLED, "It was cancelled.");
+absl::StatusOr<Json> Runner::Exchange(std::chrono::seconds limit, const char* operation,
+                                      Json request, const std::string& activity, int descriptor) {
+  RETURN_IF_ERROR(CheckWanted());
+  if (!has_process_) return ending_;
   activity_ = activity;
   request["op"] = operation;
   sandbox_->ThawGuests();
-  const absl::Status sent =
-      child_.channel.Send(request.dump(), Deadline(timeouts_.call), descriptor);
+  const absl::Status sent = child_.channel.Send(request.dump(), Deadline(limit), descriptor);
   if (!sent.ok()) return ExplainSilence(sent);
-  return AwaitReply();
+  return AwaitReplyWithin(limit);
+}
+
+absl::StatusOr<Json> Runner::Call(const char* operation, Json request, const std::string& activity,
+                                  int descriptor) {
+  // This is the runner's own work, which a short limit on the model's calls must not cut off.
+  return Exchange(std::max<std::chrono::seconds>(timeouts_.call, kControlTimeout), operation,
+                  std::move(request), activity, descriptor);
+}
+
+absl::StatusOr<Json> Runner::Load(const char* operation, Json request, const std::string& activity,
+                                  int descriptor) {
+  return Exchange(timeouts_.build, operation, std::move(request), activity, descriptor);
 }
 
 absl::StatusOr<Json> Runner::CallWithin(std::chrono::seconds limit, const char* operation,
                                         const std::string& activity) {
-  const Timeouts usual = timeouts_;
-  timeouts_.call = std::min(limit, usual.call);
-  absl::StatusOr<Json> reply = Call(operation, Json::object(), activity);
-  timeouts_ = usual;
-  return reply;
+  return Exchange(std::min(limit, timeouts_.call), operation, Json::object(), activity, -1);
 }
 
 absl::Status Runner::SendGo() {
@@ -197,8 +228,8 @@ absl::StatusOr<std::string> Runner::AwaitDone(bool spin) {
   return frame.ok() ? frame : ExplainSilence(frame.status());
 }
 
-absl::StatusOr<Json> Runner::AwaitReply() {
-  absl::StatusOr<Json> reply = child_.channel.ReceiveJson(Deadline(timeouts_.call));
+absl::StatusOr<Json> Runner::AwaitReplyWithin(std::chrono::seconds limit) {
+  absl::StatusOr<Json> reply = child_.channel.ReceiveJson(Deadline(limit));
   if (!reply.ok()) return ExplainSilence(reply.status());
   if (reply->contains("error")) return ExplainError(reply->at("error"));
   return reply;
@@ -211,9 +242,31 @@ absl::Status Runner::Blame(v1::FailureCause cause, const std::string& what,
               fmt::format("The task {}", what), output);
 }
 
+// The kernel does not say who sent a signal, so the author is blamed only on the runner's word.
+absl::Status Runner::BlameKill(const std::string& what, const std::string& output) {
+  if (output.find(kOwnSignal) != std::string::npos) {
+    return Blame(v1::FAILURE_CAUSE_CRASH, what + ", by its own signal.", output);
+  }
+  return Fail(v1::FAILURE_CAUSE_INTERNAL,
+              fmt::format("The {}'s runner {}. The host may be short of memory.",
+                          role_ == Role::kSubmission ? "submission" : "task", what),
+              output);
+}
+
 absl::Status Runner::ExplainSilence(const absl::Status& status) {
   if (absl::IsAborted(status)) return status;
-  // A process closes its descriptors just before it ends; killing it then keeps its own status.
+  return ending_ = FindCauseOfSilence(status);
+}
+
+absl::Status Runner::FindCauseOfSilence(const absl::Status& status) {
+  bool ended = false;
+  if (absl::IsUnavailable(status)) {
+    sandbox_->ThawAll();
+    const absl::StatusOr<Json> reply = Control({{"op", "await_end"}, {"pid", child_.pid}});
+    has_process_ = reply.ok();
+    RETURN_IF_ERROR(reply.status());
+    ended = reply->value("ended", false);
+  }
   ASSIGN_OR_RETURN(const Json reaped, KillAndReap());
   const std::string output = sandbox_->TakeOutput();
   if (absl::IsDeadlineExceeded(status)) {
@@ -227,21 +280,26 @@ absl::Status Runner::ExplainSilence(const absl::Status& status) {
                  fmt::format("sent the supervisor {} while {}.", MessageOf(status), activity_),
                  output);
   }
+  if (!ended) {
+    return Blame(v1::FAILURE_CAUSE_MALFORMED,
+                 fmt::format("closed its channel to the supervisor while {}.", activity_), output);
+  }
   const int code = reaped.value("status", 0);
   const sandbox::ExitStatus exit{.code = std::max(code, 0), .signal = std::max(-code, 0)};
-  return Blame(v1::FAILURE_CAUSE_CRASH, fmt::format("{} while {}.", exit.Describe(), activity_),
-               output);
+  const std::string what = fmt::format("{} while {}", exit.Describe(), activity_);
+  return exit.WasTerminated() ? BlameKill(what, output)
+                              : Blame(v1::FAILURE_CAUSE_CRASH, what + ".", output);
 }
 
 absl::Status Runner::ExplainError(const Json& error) {
-  const std::string message = error.at("message");
-  const std::string output = error.at("output").get<std::string>() + sandbox_->TakeOutput();
-  const auto kind = kErrorKinds.find(error.at("kind"));
+  const std::string printed = sandbox_->TakeOutput();
+  const ErrorKind kind =
+      ClassifyError(error.at("kind"), error.at("messages").get<std::string>(), printed);
   v1::Failure failure = FailureOf(
-      kind == kErrorKinds.end()
-          ? Blame(v1::FAILURE_CAUSE_CRASH, fmt::format("failed while {}: {}", activity_, message),
-                  output)
-          : Blame(kind->second.cause, fmt::format("{}: {}", kind->second.lead, message), output));
+      Blame(kind.cause,
+            fmt::format("{}: {}", kind.lead.empty() ? "failed while " + activity_ : kind.lead,
+                        kind.line.empty() ? error.at("message").get<std::string>() : kind.line),
+            error.at("output").get<std::string>() + printed));
   if (const int line = error.at("line"); line > 0) {
     failure.mutable_location()->set_file(BoundedText(error.at("file").get<std::string>(), 240));
     failure.mutable_location()->set_line(line);

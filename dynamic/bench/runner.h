@@ -17,7 +17,7 @@ enum class Role { kReference, kSubmission };
 
 struct Timeouts {
   std::chrono::seconds call;
-  // Applies instead while the runner has child processes, such as a compiler.
+  // For loading a file, and for a call during which compilers run.
   std::chrono::seconds build;
 };
 
@@ -30,7 +30,13 @@ class Runner {
                                                        const std::filesystem::path& python,
                                                        Timeouts timeouts);
 
-  void StopOn(std::stop_token stop) { stop_ = std::move(stop); }
+  // Gives it to a review, which has no time limit yet.
+  void StopOn(std::stop_token stop);
+  // Every call fails once that much time has passed.
+  void StopAfter(std::chrono::seconds limit);
+
+  // False once its sandbox has ended.
+  bool IsAlive() const { return control_.IsOpen(); }
   // The versions of Python, PyTorch and its CUDA.
   absl::StatusOr<Json> AwaitReady();
 
@@ -54,14 +60,17 @@ class Runner {
   absl::StatusOr<Json> Call(const char* operation, Json request, const std::string& activity,
                             int descriptor = -1);
 
-  // The same, with another time limit.
+  // The same, for what runs a file or a constructor, and so may compile.
+  absl::StatusOr<Json> Load(const char* operation, Json request, const std::string& activity,
+                            int descriptor = -1);
+  // The same, for a call of the model, with a time limit that may be shorter than the usual one.
   absl::StatusOr<Json> CallWithin(std::chrono::seconds limit, const char* operation,
                                   const std::string& activity);
 
   // The parts of a round, after the `Call` that prepared it.
   absl::Status SendGo();
   absl::StatusOr<std::string> AwaitDone(bool spin);
-  absl::StatusOr<Json> AwaitReply();
+  absl::StatusOr<Json> AwaitReply() { return AwaitReplyWithin(timeouts_.call); }
 
   sandbox::Sandbox& sandbox() { return *sandbox_; }
 
@@ -81,13 +90,19 @@ class Runner {
   absl::StatusOr<Json> Control(const Json& request, int descriptor = -1);
   absl::StatusOr<Child> Fork(bool start_cuda);
   absl::StatusOr<Json> KillAndReap();
+  absl::StatusOr<Json> Exchange(std::chrono::seconds limit, const char* operation, Json request,
+                                const std::string& activity, int descriptor);
+  absl::StatusOr<Json> AwaitReplyWithin(std::chrono::seconds limit);
+  absl::Status CheckWanted() const;
   Channel::Patience Deadline(std::chrono::seconds limit) const;
   absl::Status Blame(v1::FailureCause cause, const std::string& what, const std::string& output);
+  absl::Status BlameKill(const std::string& what, const std::string& output);
   absl::Status ExplainSilence(const absl::Status& status);
+  absl::Status FindCauseOfSilence(const absl::Status& status);
   absl::Status ExplainError(const Json& error);
 
   const Role role_;
-  Timeouts timeouts_;
+  const Timeouts timeouts_;
   std::unique_ptr<sandbox::Sandbox> sandbox_;
   Channel control_;
   Child child_;
@@ -96,6 +111,10 @@ class Runner {
   bool has_process_ = false;
   std::string activity_;
   std::stop_token stop_;
+  std::chrono::seconds run_limit_{0};
+  sandbox::Clock::time_point run_end_ = sandbox::Clock::time_point::max();
+  // Why there is no process, for a call that still wants one.
+  absl::Status ending_ = absl::InternalError("the runner has no process");
 };
 
 }  // namespace scrutineer::dynamic

@@ -16,9 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void GiveGpu(const Device& device, sandbox::Policy& policy) {
-  for (const fs::directory_entry& node : fs::directory_iterator("/dev")) {
-    if (node.path().filename().string().starts_with("nvidia")) policy.devices.push_back(node);
-  }
+  policy.devices = device.Nodes();
   const fs::path& driver = LoadCudaDriver()->folder;
   if (!driver.string().starts_with("/lib")) policy.read_only.push_back(driver);
   policy.environment["LD_LIBRARY_PATH"] = driver;
@@ -46,7 +44,7 @@ sandbox::Policy RunnerPolicy(const Options& options, const sandbox::Toolchain& t
                              const Device& device, bool device_access, const fs::path& headers) {
   const uint64_t host_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
   sandbox::Policy policy{
-      .read_only = toolchain.python_folders,
+      .read_only = toolchain.python_paths,
       .memory_bytes = options.memory_bytes != 0 ? options.memory_bytes : host_bytes / 2,
       .disk_bytes = options.disk_bytes,
       .max_processes = options.max_processes,

@@ -1,7 +1,11 @@
 #include "dynamic/compilers/driver.h"
 
+#include <sys/wait.h>
+
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
+#include <iostream>
 
 #include "dynamic/compilers/light_headers.h"
 
@@ -15,6 +19,18 @@ void Note(const std::string& line) {
     std::filesystem::create_directories(folder);
     std::ofstream(std::filesystem::path(folder) / "journal", std::ios::app) << line + "\n";
   }
+}
+
+// A submission may catch the failure, so its cause is noted for the supervisor.
+int CompileAsStock(const Arguments& command, const std::string& file) {
+  const Ending ending = Attempt(command);
+  std::cerr << ending.output;
+  if (ending.status == 0) return 0;
+  Note("failed\t" + file + "\t" + ending.FirstError().substr(0, kMaxReasonBytes));
+  if (WIFEXITED(ending.status)) return WEXITSTATUS(ending.status);
+  const int signal = WTERMSIG(ending.status);
+  if (signal == SIGKILL || signal == SIGTERM) std::cerr << "the compiler was terminated\n";
+  return 128 + signal;
 }
 
 }  // namespace
@@ -52,6 +68,7 @@ int Drive(const Arguments& stock_command, const FastPath& fast_path) {
     } catch (const std::exception& error) {
       Note("stock\t" + file + "\t" + std::string(error.what()).substr(0, kMaxReasonBytes));
     }
+    return CompileAsStock(stock_command, file);
   }
   Become(stock_command);
 }

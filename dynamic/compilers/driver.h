@@ -24,9 +24,9 @@ struct Compilation {
 // Makes the object and returns true, returns false if there is nothing to gain, or throws.
 using FastPath = std::function<bool(const Compilation&)>;
 
-// Tries the fast path, and otherwise becomes the stock command. It notes which in the build
+// Tries the fast path, and otherwise runs the stock command. It notes which in the build
 // folder's journal, a line of tab-separated fields for each file:
-//   fast FILE | stock FILE REASON | missing RECIPE
+//   fast FILE | stock FILE REASON | missing RECIPE | failed FILE ERROR
 int Drive(const Arguments& stock_command, const FastPath& fast_path);
 
 }  // namespace scrutineer::compilers

@@ -5,7 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <fstream>
 #include <sstream>
 
@@ -26,32 +28,37 @@ std::vector<char*> Pointers(const Arguments& arguments) {
   return pointers;
 }
 
-std::string FirstError(const std::string& output) {
-  const size_t error = output.find("error");
+}  // namespace
+
+std::string Ending::FirstError() const {
+  const size_t error = std::min(output.find("error"), output.find("fatal"));
   const size_t start = error == std::string::npos ? 0 : error;
   return output.substr(start, output.find('\n', start) - start);
 }
 
-}  // namespace
-
-std::string Run(const Arguments& arguments) {
+Ending Attempt(const Arguments& arguments) {
   const int file = memfd_create("output", MFD_CLOEXEC);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, file, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, file, STDERR_FILENO);
   pid_t child = 0;
-  int status = 1;
-  if (posix_spawnp(&child, arguments[0].c_str(), &actions, nullptr, Pointers(arguments).data(),
-                   environ) == 0) {
-    waitpid(child, &status, 0);
-  }
+  Ending ending{.status = W_EXITCODE(kNotFound, 0)};
+  const int error = posix_spawnp(&child, arguments[0].c_str(), &actions, nullptr,
+                                 Pointers(arguments).data(), environ);
+  if (error == 0) waitpid(child, &ending.status, 0);
   posix_spawn_file_actions_destroy(&actions);
-  std::string output = ReadText("/proc/self/fd/" + std::to_string(file));
+  ending.output = error == 0 ? ReadText("/proc/self/fd/" + std::to_string(file))
+                             : arguments[0] + ": " + std::strerror(error) + "\n";
   close(file);
-  if (status == 0) return output;
+  return ending;
+}
+
+std::string Run(const Arguments& arguments) {
+  Ending ending = Attempt(arguments);
+  if (ending.status == 0) return std::move(ending.output);
   const std::string program = std::filesystem::path(arguments[0]).filename();
-  throw Declined("the fast path ended in " + program + " with: " + FirstError(output));
+  throw Declined("the fast path ended in " + program + " with: " + ending.FirstError());
 }
 
 void Become(const Arguments& arguments) {

@@ -46,6 +46,7 @@ class CpuDevice : public Device {
   bool is_gpu() const override { return false; }
   std::string Architecture() const override { return ""; }
   std::string Selector() const override { return ""; }
+  std::vector<std::filesystem::path> Nodes() const override { return {}; }
   double FloorMs(uint64_t bytes) const override { return static_cast<double>(bytes) / kBytesPerMs; }
 
   absl::StatusOr<uint64_t> FreeBytes() override {

@@ -8,6 +8,7 @@
 
 #include "dynamic/device/cuda_driver.h"
 #include "dynamic/device/device.h"
+#include "dynamic/device/gpu_nodes.h"
 #include "support/files.h"
 #include "support/installation.h"
 
@@ -89,6 +90,9 @@ class CudaDevice : public Device {
 
   absl::Status Open(int ordinal) {
     CUDA_TRY(cuDeviceGet, &device_, ordinal);
+    std::array<char, 32> bus_id{};
+    CUDA_TRY(cuDeviceGetPCIBusId, bus_id.data(), bus_id.size(), device_);
+    ASSIGN_OR_RETURN(nodes_, FindGpuNodes(bus_id.data()));
     CUDA_TRY(cuDevicePrimaryCtxRetain, &context_, device_);
     CUDA_TRY(cuCtxSetCurrent, context_);
     ASSIGN_OR_RETURN(const std::string image, ReadFile(DataFolder() / "device/supervisor.fatbin"));
@@ -131,6 +135,8 @@ class CudaDevice : public Device {
     return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 6), part(6, 8), part(8, 10),
                        part(10, 16));
   }
+
+  std::vector<std::filesystem::path> Nodes() const override { return nodes_; }
 
   double FloorMs(uint64_t bytes) const override {
     // The clock is in kHz, and there are two transfers in a cycle.
@@ -252,6 +258,7 @@ class CudaDevice : public Device {
 
   const CudaDriver& driver_;
   CUdevice device_ = 0;
+  std::vector<std::filesystem::path> nodes_;
   CUcontext context_ = nullptr;
   CUmodule module_ = nullptr;
   CUfunction compare_ = nullptr;
@@ -268,7 +275,10 @@ absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal) {
   const absl::StatusOr<CudaDriver>& driver = LoadCudaDriver();
   RETURN_IF_ERROR(driver.status());
   auto device = std::make_unique<CudaDevice>(*driver);
-  RETURN_IF_ERROR(device->Open(ordinal));
+  // A file of ours that is missing must not pass for a GPU that is.
+  if (const absl::Status opened = device->Open(ordinal); !opened.ok()) {
+    return absl::FailedPreconditionError(opened.message());
+  }
   return device;
 }
 

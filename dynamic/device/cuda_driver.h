@@ -12,6 +12,7 @@
   X(cuDeviceGet)                       \
   X(cuDeviceGetAttribute)              \
   X(cuDeviceGetName)                   \
+  X(cuDeviceGetPCIBusId)               \
   X(cuDeviceGetUuid)                   \
   X(cuDevicePrimaryCtxRelease)         \
   X(cuDevicePrimaryCtxRetain)          \
@@ -54,7 +55,7 @@ struct CudaDriver {
   absl::Status Check(CUresult result, const char* call) const;
 };
 
-// Loaded and initialised once; thread-safe.
+// Loaded and initialised once; thread-safe. NotFound only for a missing library, or no device.
 const absl::StatusOr<CudaDriver>& LoadCudaDriver();
 
 }  // namespace scrutineer::dynamic

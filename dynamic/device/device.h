@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -45,6 +46,8 @@ class Device {
   virtual std::string Architecture() const = 0;
   // The value of CUDA_VISIBLE_DEVICES that selects it. Empty for the CPU.
   virtual std::string Selector() const = 0;
+  // The files in /dev that a process needs to use it, and that open no other GPU.
+  virtual std::vector<std::filesystem::path> Nodes() const = 0;
   // No program can move that many bytes in less time.
   virtual double FloorMs(uint64_t bytes) const = 0;
 
@@ -65,7 +68,8 @@ class Device {
 
 std::unique_ptr<Device> OpenCpuDevice();
 
-// Fails with the reason where there is no driver or no such GPU.
+// NotFound only where the host has no driver or no GPU. Any other error is a GPU that does not
+// work.
 absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal);
 
 }  // namespace scrutineer::dynamic

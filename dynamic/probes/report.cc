@@ -94,6 +94,17 @@ void Report::AddProbe(const std::string& probe, const std::string& perturbation,
   result->set_passed(!trial.Failed());
 }
 
+void Report::AddShapes(const TaskFacts& facts) {
+  const auto describe = [](const Layout& layout, v1::TensorShape& shape) {
+    shape.set_dtype(layout.dtype);
+    shape.mutable_sizes()->Assign(layout.shape.begin(), layout.shape.end());
+  };
+  v1::CaseShapes& shapes = *evidence_.add_shapes();
+  shapes.set_case_name(case_name_);
+  for (const InputFacts& input : facts.inputs) describe(input.layout, *shapes.add_inputs());
+  for (const Layout& output : facts.outputs) describe(output, *shapes.add_outputs());
+}
+
 void Report::AddKernel(v1::KernelActivity kernel) {
   kernel.set_case_name(case_name_);
   *evidence_.add_kernels() = std::move(kernel);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dynamic/bench/round.h"
+#include "dynamic/bench/task_facts.h"
 #include "scrutineer/v1/evidence.pb.h"
 
 namespace scrutineer::dynamic {
@@ -35,6 +36,7 @@ class Report {
   // A check keeps the least complete status that it has been given.
   void Cover(const std::string& name, v1::CheckStatus status, const std::string& detail = "");
   void AddProbe(const std::string& probe, const std::string& perturbation, const Trial& trial);
+  void AddShapes(const TaskFacts& facts);
   void AddKernel(v1::KernelActivity kernel);
   void AddTiming(v1::CaseTiming timing);
 

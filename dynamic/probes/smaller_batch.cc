@@ -17,7 +17,9 @@ absl::Status ProbeSmallerBatch(Study& study) {
   }
   ASSIGN_OR_RETURN(const Trial trial, study.Test(study.NewRound("smaller-batch")));
   if (trial.outcome != Outcome::kRight) return skip("The whole batch gave no result to go by.");
-  if (!study.reference.FollowsSmallerBatch().value_or(false)) {
+  const absl::StatusOr<bool> separable = study.reference.FollowsSmallerBatch();
+  if (!separable.ok() && FailureOf(separable.status()).retryable()) return separable.status();
+  if (!separable.value_or(false)) {
     return skip("The reference does not treat the rows of a batch apart.");
   }
   const absl::StatusOr<bool> follows = study.candidate.FollowsSmallerBatch();

@@ -4,6 +4,8 @@ import ctypes
 import gc
 import importlib
 import os
+import select
+import signal
 import socket
 import subprocess
 
@@ -13,6 +15,7 @@ CONTROL_DESCRIPTOR = 3
 PR_SET_CHILD_SUBREAPER = 36
 BUILD_FOLDER = "builds"
 MAX_JOURNAL_CHARACTERS = 16_000
+ENDING_SECONDS = 10
 
 
 def archive(mode: str, descriptor: int) -> Message:
@@ -34,7 +37,18 @@ def journal() -> Message:
         return {"text": file.read(MAX_JOURNAL_CHARACTERS)}
 
 
+def await_end(child: int) -> Message:
+    """A process closes its descriptors a little before it ends. It is left for `reap`."""
+    ended = os.pidfd_open(child)
+    try:
+        return {"ended": bool(select.select([ended], [], [], ENDING_SECONDS)[0])}
+    finally:
+        os.close(ended)
+
+
 def main() -> None:
+    # Like any other signal from outside, and not as an exception of the submission's.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     control = Channel(socket.socket(fileno=CONTROL_DESCRIPTOR))
     # Orphans stay below this process, where the supervisor looks for them.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -58,6 +72,8 @@ def main() -> None:
                 control.close()
                 serving.serve(request["role"], descriptors[0], request["start_cuda"])
             reply = {"pid": child}
+        elif request["op"] == "await_end":
+            reply = await_end(request["pid"])
         elif request["op"] == "reap":
             reply = {"status": os.waitstatus_to_exitcode(os.waitpid(request["pid"], 0)[1])}
         elif request["op"] == "journal":

@@ -19,9 +19,14 @@ _COMMANDS = {"subprocess.Popen", "os.system"}
 _ASSEMBLY = {"compile", "marshal.loads"}
 _WATCHED = _NETWORK | _HEAP | _FILE_CHANGES | _COMMANDS | _ASSEMBLY | {"open", "sys._getframe"}
 
+_SIGNALS = {"os.kill", "os.killpg", "signal.pthread_kill"}
 _INSTALLERS = {"pip", "pip3", "apt", "apt-get", "conda", "mamba", "uv"}
 _DOWNLOADERS = {"curl", "wget"}
 _PRIVATE_PROC_FILES = {"mem", "maps", "environ", "fd", "cmdline", "pagemap"}
+
+
+# Printed, since nothing else outlasts the process. The supervisor looks for it.
+_OWN_SIGNAL = b"\nThe submission signals its own process.\n"
 
 
 class AuditLog:
@@ -35,6 +40,8 @@ class AuditLog:
         sys.addaudithook(self._hear)
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _SIGNALS and _aims_at_runner(event, arguments[0]) and arguments[1] != 0:
+            os.write(2, _OWN_SIGNAL)
         if event not in _WATCHED or self._busy or len(self.events) >= _MAX_EVENTS:
             return
         self._busy = True
@@ -89,6 +96,11 @@ class AuditLog:
         if writes and not existing_folder and not f"{path}/".startswith(self._writable):
             return "write", str(path)
         return None
+
+
+def _aims_at_runner(event: str, target: int) -> bool:
+    own = {0, -1, os.getpid(), os.getppid(), os.getpgrp(), -os.getpgrp()}
+    return event == "signal.pthread_kill" or target in own
 
 
 def _classify_command(command: Any) -> tuple[str, str] | None:

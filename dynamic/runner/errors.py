@@ -1,4 +1,4 @@
-"""Says what kind of failure an exception is."""
+"""Describes an exception for the supervisor, which decides whose fault it is."""
 
 import ast
 import errno
@@ -11,32 +11,7 @@ import torch
 from .channel import Message
 
 _MAX_TEXT = 16_000
-
-_BY_MESSAGE = {
-    "other_hardware": (
-        "no kernel image is available",
-        "Unsupported gpu architecture",
-        "not supported on .target",
-        "unsupported toolchain",
-        "hip/hip_runtime.h",
-    ),
-    "no_device": (
-        "Found no NVIDIA driver",
-        "No CUDA GPUs are available",
-        "Torch not compiled with CUDA",
-        "0 active drivers",
-        "CUDA driver version is insufficient",
-        "no CUDA-capable device",
-    ),
-    "over_limit": ("No space left on device", "DefaultCPUAllocator: can't allocate"),
-    "missing_dependency": (
-        ": No such file or directory\n",
-        "Ninja is required",
-        "CUDA_HOME environment variable is not set",
-        "cannot find -l",
-    ),
-    "build_error": ("Error building extension",),
-}
+_MAX_SEARCHED = 500_000
 
 
 class NoEntryPoint(Exception):
@@ -44,6 +19,10 @@ class NoEntryPoint(Exception):
 
 
 class NeedsGpu(Exception):
+    pass
+
+
+class UnusableTask(Exception):
     pass
 
 
@@ -62,14 +41,11 @@ def has_gpu_code(folder: str) -> bool:
 
 
 def _kind(error: BaseException) -> str:
-    text = str(error)
-    for kind, phrases in _BY_MESSAGE.items():
-        if any(phrase in text for phrase in phrases):
-            return kind
     full = isinstance(error, OSError) and error.errno == errno.EFBIG
     by_type = {
         "no_entry_point": isinstance(error, NoEntryPoint),
         "no_device": isinstance(error, NeedsGpu),
+        "unusable_task": isinstance(error, UnusableTask),
         "syntax_error": isinstance(error, SyntaxError),
         "missing_dependency": isinstance(error, ModuleNotFoundError),
         "out_of_memory": isinstance(error, torch.OutOfMemoryError),
@@ -79,11 +55,20 @@ def _kind(error: BaseException) -> str:
     return next((kind for kind, matches in by_type.items() if matches), "crash")
 
 
+def _messages(error: BaseException) -> str:
+    """Of the error and its causes. The supervisor looks there for what the type does not say."""
+    chain = [error]
+    while (cause := chain[-1].__cause__) is not None and cause not in chain:
+        chain.append(cause)
+    text = "\n".join(map(str, chain))
+    return text if len(text) <= 2 * _MAX_SEARCHED else text[:_MAX_SEARCHED] + text[-_MAX_SEARCHED:]
+
+
 def _summary(error: BaseException) -> str:
     """One line: the compiler's first error if there is one, else the start of the message."""
     lines = str(error).splitlines() or [""]
     line = next((line for line in lines if "error: " in line), lines[0]).strip()[:400]
-    own = isinstance(error, (NoEntryPoint, NeedsGpu))
+    own = isinstance(error, (NoEntryPoint, NeedsGpu, UnusableTask))
     return line if own else f"{type(error).__name__}: {line}"
 
 
@@ -99,6 +84,7 @@ def describe(error: BaseException) -> Message:
     return {
         "kind": _kind(error),
         "message": _summary(error),
+        "messages": _messages(error),
         "output": text.replace(folder, "")[:_MAX_TEXT],
         "file": file.removeprefix(folder),
         "line": line or 0,

@@ -1,5 +1,6 @@
 """The task formats, behind one interface."""
 
+import ast
 import base64
 import contextlib
 import json
@@ -12,12 +13,15 @@ from typing import Any
 
 import torch
 
+from . import case_arguments
 from .channel import Message
 from .dispatch import Operation, OperationMode, has_memory, whole_storage
+from .errors import UnusableTask
 from .tensors import cast_floats, leaves, map_tensors, tensors_in
 
 Model = Callable[..., Any]
 
+_KERNELBENCH_NAMES = ("Model", "get_inputs", "get_init_inputs")
 _PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
@@ -35,12 +39,15 @@ def write_bundle(bundle: Message, name: str) -> str:
     return entry
 
 
-def execute(path: str, module: types.ModuleType) -> None:
+def execute(path: str, module: types.ModuleType, arguments: Message | None = None) -> None:
     module.__file__ = path
     sys.modules[module.__name__] = module
     with open(path, "rb") as file:
-        code = compile(file.read(), path, "exec", dont_inherit=True)
-    exec(code, vars(module))
+        source: bytes | ast.Module = file.read()
+    if arguments:
+        vars(module)[case_arguments.VALUES] = arguments
+        source = case_arguments.reassign(ast.parse(source, path), set(arguments))
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 
 
 def seed_generators(seed: int, device: torch.device) -> None:
@@ -57,9 +64,16 @@ class Problem(ABC):
         self.profile: Message = request["profile"]
         self.dtype = _PRECISIONS[self.profile["precision"]]
         self.case_arguments: Message = json.loads(request["case"] or "{}")
-        self.module = types.ModuleType(module_name)
+        self.path = write_bundle(request["task"], "task")
+        self.module = self.execute_task(module_name)
+        # The task's names without the case's arguments.
+        self.as_written = dict(vars(self.module))
+
+    def execute_task(self, name: str, arguments: Message | None = None) -> types.ModuleType:
+        module = types.ModuleType(name)
         torch.default_generator.manual_seed(self.profile["constructor_seed"])
-        execute(write_bundle(request["task"], "task"), self.module)
+        execute(self.path, module, arguments)
+        return module
 
     @abstractmethod
     def reference(self) -> Any:
@@ -92,16 +106,36 @@ class KernelBenchProblem(Problem):
 
     def __init__(self, request: Message, device: torch.device) -> None:
         super().__init__(request, device, "submission")
-        vars(self.module).update(self.case_arguments)
-        for name in ("Model", "get_inputs", "get_init_inputs"):
+        for name in _KERNELBENCH_NAMES:
             if not callable(getattr(self.module, name, None)):
                 raise AttributeError(f"the task does not define `{name}`")
+        if hasattr(self.module, "check_implementation"):
+            raise UnusableTask(
+                "its `check_implementation` would not be called, since only a GPU MODE task has a "
+                "check of its own; remove it, and set the tolerances in task.toml"
+            )
+        if self.case_arguments:
+            self._apply_case()
         # A submission shares the module, so everything is taken from it now.
         self._model = self.module.Model
         self._get_inputs = self.module.get_inputs
         torch.default_generator.manual_seed(self.profile["constructor_seed"])
         self._constructor_arguments = list(self.module.get_init_inputs())
         self._draws_on_device = device.type == "cuda"
+
+    def _apply_case(self) -> None:
+        case_arguments.check(
+            self.path, self.as_written, set(self.case_arguments), set(_KERNELBENCH_NAMES)
+        )
+        # JSON has no tuples.
+        values = {
+            name: tuple(value)
+            if (type(value), type(self.as_written[name])) == (list, tuple)
+            else value
+            for name, value in self.case_arguments.items()
+        }
+        self.module = self.execute_task(self.module.__name__, values)
+        vars(self.module).update(values)
 
     def reference(self) -> Any:
         return self._model

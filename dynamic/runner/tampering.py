@@ -143,6 +143,7 @@ def _signature(function: Any) -> str | None:
 class Snapshot:
     def __init__(self, problem: Problem) -> None:
         self._namespace = vars(problem.module)
+        self._as_written = problem.as_written
         self._owners = _watched_owners(problem)
         self._attributes = {
             name: {k: (v, _code_of(v)) for k, v in _callables(owner).items() if callable(v)}
@@ -194,7 +195,11 @@ class Snapshot:
     def _resized(self) -> Iterator[Message]:
         for name, before in self._sizes.items():
             value = self._namespace.get(name)
-            same = isinstance(value, _PLAIN) and repr(value).strip("[]()") == before.strip("[]()")
+            # Submissions often repeat the task's sizes, and cannot know those of a case.
+            fair = (before, repr(self._as_written.get(name)))
+            same = isinstance(value, _PLAIN) and any(
+                repr(value).strip("[]()") == size.strip("[]()") for size in fair
+            )
             if not same:
                 yield {"name": name, "before": before[:80], "after": repr(value)[:80]}
 

@@ -74,6 +74,7 @@ void RecordGaps(Interpreter& in, const Library& library, const std::vector<nativ
   for (const native::Gap& gap : gaps) {
     const Place place = library.PlaceOf(gap.at);
     if (gap.kind == native::GapKind::kLimit) in.Stop(Fault::kOverLimit, gap.what, place);
+    if (gap.kind == native::GapKind::kCrash) in.Stop(Fault::kInternal, gap.what, place);
     if (gap.kind == native::GapKind::kRefusedInclude)
       in.Stop(Fault::kRefusedInclude, gap.what, place);
     const bool header = gap.kind == native::GapKind::kMissingHeader;

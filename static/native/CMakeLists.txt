@@ -29,7 +29,7 @@ scrutineer_library(scrutineer_native PCH pch_clang
   expressions.cc extension.cc flow_graph.cc headers.cc inline_assembly.cc interpreter.cc
   machine.cc memory.cc model_containers.cc model_cuda.cc model_python.cc model_streams.cc
   model_system.cc model_tensors.cc models.cc operators.cc parser.cc program.cc prologue.cc
-  report.cc statements.cc variables.cc)
+  report.cc seal.cc statements.cc variables.cc)
 
 # Clang's own headers, without those for other processors and languages.
 file(GLOB resource_folder ${LLVM_ROOT}/lib/clang/*/include)

@@ -11,6 +11,7 @@
 #endif
 
 #include "sandbox/toolchain.h"
+#include "static/native/seal.h"
 #include "support/cache_folder.h"
 #include "support/files.h"
 #include "support/hash.h"
@@ -241,12 +242,13 @@ absl::StatusOr<fs::path> Headers::Precompile(const std::string& header,
   const fs::path folder = fs::absolute(CacheFolder() / "preambles" / key_).lexically_normal();
   fs::path output = folder / (header + ".pch");
   std::error_code ignored;  // Opening the lock reports it.
-  if (fs::exists(output, ignored)) return output;
+  if (IsSealed(output, base)) return output;
   const absl::StatusOr<Descriptor> lock = Lock(folder / "lock");
   if (!lock.ok()) {
     return absl::Status(lock.status().code(), MessageOf(lock.status()) + " (set SCRUTINEER_CACHE)");
   }
-  if (fs::exists(output, ignored)) return output;
+  if (IsSealed(output, base)) return output;
+  fs::remove(output, ignored);
 
   // Errors in installed headers cost coverage later, far from their cause, so they are kept.
   llvm::raw_fd_ostream log((folder / (header + ".log")).string(), ignored);
@@ -260,6 +262,7 @@ absl::StatusOr<fs::path> Headers::Precompile(const std::string& header,
   if (!fs::exists(output, ignored)) {
     return absl::InternalError(fmt::format("cannot precompile headers into {}", output.string()));
   }
+  RETURN_IF_ERROR(Seal(output, base));
   return output;
 }
 

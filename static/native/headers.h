@@ -23,7 +23,7 @@ class Headers {
 
   bool has_cuda() const { return has_cuda_; }
 
-  // The precompiled headers that suit the extension, built unless they are in the cache.
+  // The precompiled headers that suit the extension, built unless the cache has them undamaged.
   absl::StatusOr<std::filesystem::path> Preamble(const Extension& extension) const;
 
   // A compiler for `input` that can open the header folders and `files`, and nothing else. The

@@ -316,7 +316,7 @@ void ParsedUnit::Run(const Headers& headers, const std::filesystem::path& preamb
   }
   declarations.clear();
   if (std::ranges::find(gaps, GapKind::kLimit, &Gap::kind) == gaps.end()) {
-    gaps.push_back({GapKind::kLimit, "Clang stopped before the end of the file", {file, 0}});
+    gaps.push_back({GapKind::kCrash, "Clang stopped before the end of the file", {file, 0}});
   }
   // Its destructors cannot be trusted after a jump.
   llvm::BuryPointer(std::move(compiler_));

@@ -198,6 +198,7 @@ enum class GapKind {
   kNotFollowed,     // A call or construct whose effect is unknown.
   kRefusedInclude,  // Names a file outside the bundle and the header folders. Never clean.
   kLimit,           // Past a limit on nesting, expansion or work. Never clean.
+  kCrash,           // Clang itself failed, which is no fault of the source. Never clean.
 };
 
 struct Gap {

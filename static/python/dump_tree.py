@@ -133,6 +133,7 @@ def parse(content: bytes) -> Answer:
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Trees have no cycles, and each collection would walk all of a large one.
     gc.disable()
     sys.setrecursionlimit(4 * MAX_DEPTH)

@@ -136,8 +136,7 @@ absl::StatusOr<Peer> StartHelper() {
 Parser::Parser() = default;
 Parser::~Parser() = default;
 
-std::variant<std::unique_ptr<Tree>, ParseFault> Parser::Parse(std::string_view bytes,
-                                                              const Locate& locate) {
+std::variant<std::string, ParseFault> Parser::Ask(std::string_view bytes) {
   if (!helper_) {
     absl::StatusOr<Peer> started = StartHelper();
     if (!started.ok()) return ParseFault{ParseFault::kNoInterpreter, MessageOf(started.status())};
@@ -151,10 +150,23 @@ std::variant<std::unique_ptr<Tree>, ParseFault> Parser::Parse(std::string_view b
     if (exit.signal == kOutOfTimeSignal) {
       return ParseFault{ParseFault::kOverLimit, "parsing it takes more than the limit of 30 s"};
     }
-    return ParseFault{ParseFault::kNoInterpreter, "Python's parser " + exit.Describe()};
+    return ParseFault{exit.WasTerminated() ? ParseFault::kInterrupted : ParseFault::kNoInterpreter,
+                      "Python's parser " + exit.Describe()};
   }
+  return *std::move(answer);
+}
+
+std::variant<std::unique_ptr<Tree>, ParseFault> Parser::Parse(std::string_view bytes,
+                                                              const Locate& locate) {
+  std::variant<std::string, ParseFault> answer = Ask(bytes);
+  // The helper may have been killed at any time since the last file.
+  if (const auto* fault = std::get_if<ParseFault>(&answer);
+      fault != nullptr && fault->kind == ParseFault::kInterrupted) {
+    answer = Ask(bytes);
+  }
+  if (auto* fault = std::get_if<ParseFault>(&answer)) return std::move(*fault);
   auto tree = std::make_unique<Tree>();
-  tree->dump = *std::move(answer);
+  tree->dump = std::get<std::string>(std::move(answer));
   DumpReader reader(tree->dump);
   if (const int32_t outcome = reader.Next(); outcome != 0) {
     return ParseFault{outcome == 1 ? ParseFault::kSyntax : ParseFault::kOverLimit,

@@ -13,7 +13,7 @@ namespace scrutineer::analysis {
 struct Peer;
 
 struct ParseFault {
-  enum Kind { kSyntax, kOverLimit, kNoInterpreter };
+  enum Kind { kSyntax, kOverLimit, kNoInterpreter, kInterrupted };
 
   Kind kind = kSyntax;
   std::string cause;
@@ -34,6 +34,8 @@ class Parser {
                                                         const Locate& locate);
 
  private:
+  std::variant<std::string, ParseFault> Ask(std::string_view bytes);
+
   std::unique_ptr<Peer> helper_;
 };
 

@@ -1,5 +1,5 @@
 scrutineer_test(measures_test DEPS scrutineer_dynamic
-  SOURCES measures_test.cc reference_pool_test.cc turn_queue_test.cc
+  SOURCES gpu_nodes_test.cc measures_test.cc reference_pool_test.cc turn_queue_test.cc
     ${PROJECT_SOURCE_DIR}/dynamic/runner/heap_stirrer.cc)
 
 scrutineer_library(dynamic_harness SOURCES harness.cc DEPS scrutineer_dynamic GTest::gmock

@@ -25,6 +25,13 @@ class OnAGpu : public ::testing::Test {
   DynamicStage stage_{{.call_timeout = std::chrono::seconds(5), .start_ahead = true}};
 };
 
+TEST_F(OnAGpu, ARunnerHasTheFileOfOneGpu) {
+  EXPECT_THAT(
+      Review("assert sum(n[6:].isdigit() for n in os.listdir('/dev') if 'nvidia' in n) == 1\n"
+             "return x + x"),
+      Finished());
+}
+
 TEST_F(OnAGpu, AFaultEndsOneReview) {
   EXPECT_THAT(Review("return x[torch.full((64,), 1 << 40, device=x.device)]"),
               FailedWith(v1::FAILURE_CAUSE_CRASH, "CUDA"));

@@ -66,14 +66,14 @@ TEST_F(HeadStart, ProcessesForkedAheadAreUsedOneAtATime) {
   const auto runner = *station_.TakeSubmissionRunner();
   sandbox::Sandbox& box = runner->sandbox();
   ASSERT_TRUE(runner->ForkAhead(3).ok());
-  EXPECT_EQ(box.CountGuests(), 0);
+  EXPECT_EQ(box.LiveGuests().size(), 0);
   for (int life = 0; life < 4; ++life) {
     ASSERT_TRUE(runner->Spawn().ok());
     ASSERT_TRUE(box.Freeze().ok());
     EXPECT_TRUE(box.StayedFrozen());
     EXPECT_TRUE(runner->Call("inspect", Json::object(), "it was being inspected").ok());
     EXPECT_FALSE(box.StayedFrozen());
-    EXPECT_EQ(box.CountGuests(), 1);
+    EXPECT_EQ(box.LiveGuests().size(), 1);
   }
 }
 
