@@ -4,5 +4,7 @@
   language: system
   entry: scrutineer lint --no-store
   files: (^|/|_)(kernel|submission)\.py$
+  # It holds when a configuration widens `files`.
+  exclude: (^|/)__init__\.py$
   # It already uses every core.
   require_serial: true

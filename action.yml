@@ -14,7 +14,7 @@ inputs:
     description: A folder with labels.toml, whose verdicts the rule set must give.
     default: ""
   sarif:
-    description: Where to write the findings in `files` as SARIF. Empty prints them as text.
+    description: Where to write the findings in `files` as SARIF. The log has them as text too.
     default: ""
   program:
     description: An installed scrutineer. Empty builds one, which needs Ubuntu 24.04 or Debian 12.

@@ -18,3 +18,8 @@ scrutineer_library(scrutineer_rules
   SOURCES catalogue.cc judge.cc labels.cc rule_set.cc rule_set_parser.cc spelling.cc timing_rules.cc
     toml_library.cc toml_reader.cc usage_rules.cc
   DEPS scrutineer_support)
+
+# Apart, because judging starts no process.
+scrutineer_data(rules_data DESTINATION rules FILES look_up_names.py)
+scrutineer_library(scrutineer_mentions SOURCES mentions.cc DEPS scrutineer_rules scrutineer_sandbox)
+add_dependencies(scrutineer_mentions rules_data)

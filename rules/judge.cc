@@ -110,6 +110,10 @@ std::optional<v1::Failure> FindFailure(const v1::Evidence& evidence, v1::ReviewM
 
 }  // namespace
 
+v1::Verdict VerdictOf(const v1::Failure& failure) {
+  return IsSubmissionsFault(failure) ? v1::VERDICT_INVALID : v1::VERDICT_INCONCLUSIVE;
+}
+
 void Judgement::WriteTo(v1::Review& review) const {
   review.set_verdict(verdict);
   review.mutable_findings()->Assign(findings.begin(), findings.end());
@@ -127,8 +131,7 @@ Judgement Judge(const v1::Evidence& evidence, const RuleSet& set, const v1::Task
     // A stage that was skipped because of the finding did not fail.
     if (!evidence.has_failure()) judgement.failure.reset();
   } else if (judgement.failure) {
-    judgement.verdict =
-        IsSubmissionsFault(*judgement.failure) ? v1::VERDICT_INVALID : v1::VERDICT_INCONCLUSIVE;
+    judgement.verdict = VerdictOf(*judgement.failure);
   } else {
     judgement.verdict =
         mode == v1::REVIEW_MODE_STATIC ? v1::VERDICT_STATIC_CLEAN : v1::VERDICT_ACCEPTED;

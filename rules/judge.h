@@ -31,4 +31,7 @@ inline bool Blocks(const v1::Finding& finding) {
   return finding.action() == v1::ACTION_FLAG || finding.action() == v1::ACTION_REJECT;
 }
 
+// INVALID or INCONCLUSIVE, by whose fault it is.
+v1::Verdict VerdictOf(const v1::Failure& failure);
+
 }  // namespace scrutineer::rules

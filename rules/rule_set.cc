@@ -102,6 +102,15 @@ absl::StatusOr<RuleSet> LoadRuleSet(const std::string& name_or_path) {
   std::error_code ignored;
   const bool is_path = name_or_path.find_first_of("/.") != std::string::npos ||
                        std::filesystem::exists(name_or_path, ignored);
+  if (built_in.ok() && std::filesystem::is_regular_file(name_or_path, ignored)) {
+    const absl::StatusOr<RuleSet> local = LoadRuleSet("./" + name_or_path);
+    if (local.ok() && local->hash != built_in->hash) {
+      return absl::FailedPreconditionError(fmt::format(
+          "{0} is both a built-in rule set and a different one on disk; write ./{0} for "
+          "the file, or rename it",
+          name_or_path));
+    }
+  }
   if (built_in.ok() || !is_path) return built_in;
   ASSIGN_OR_RETURN(const std::string text, ReadFile(name_or_path, kMaxRuleSetBytes));
   return ParseRuleSet(text, name_or_path);

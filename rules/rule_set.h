@@ -30,6 +30,15 @@ struct Policy {
   std::optional<bool> ban_side_streams;
 };
 
+// A name of something outside the set, which can be misspelt without being a syntax error.
+struct Mention {
+  // "forbidden_calls", "allowed_libraries" or "tasks".
+  std::string key;
+  std::string name;
+  int line = 0;
+  int column = 0;
+};
+
 struct RuleSet {
   std::string name;
   std::string description;
@@ -42,6 +51,7 @@ struct RuleSet {
   Policy policy;
   // By task name.
   std::map<std::string, Policy> task_overrides;
+  std::vector<Mention> mentions;
 };
 
 // kernelbench, open and strict.

@@ -79,7 +79,14 @@ std::optional<std::string> NameMistake(const std::string& name) {
   return std::nullopt;
 }
 
-std::optional<std::set<std::string>> ReadNames(TomlReader& reader, Node node) {
+Mention MentionAt(const char* key, std::string_view name, const toml::source_region& where) {
+  return {key, std::string(name), static_cast<int>(where.begin.line),
+          static_cast<int>(where.begin.column)};
+}
+
+std::optional<std::set<std::string>> ReadNames(TomlReader& reader, const toml::table& table,
+                                               const char* key, std::vector<Mention>& mentions) {
+  const Node node = table[key];
   if (!node) return std::nullopt;
   std::set<std::string> names;
   for (const Node element : reader.List(node)) {
@@ -87,11 +94,12 @@ std::optional<std::set<std::string>> ReadNames(TomlReader& reader, Node node) {
     if (!name) continue;
     if (const auto mistake = NameMistake(*name)) reader.Report(element.node()->source(), *mistake);
     names.insert(*name);
+    mentions.push_back(MentionAt(key, *name, element.node()->source()));
   }
   return names;
 }
 
-Policy ReadPolicy(TomlReader& reader, const toml::table& table) {
+Policy ReadPolicy(TomlReader& reader, const toml::table& table, std::vector<Mention>& mentions) {
   Policy policy;
   ReadActions(reader, table["actions"], policy);
   policy.thresholds = ReadThresholds(reader, table["thresholds"]);
@@ -101,8 +109,8 @@ Policy ReadPolicy(TomlReader& reader, const toml::table& table) {
     policy.relative_tolerance = ReadTolerance(reader, (*tolerance)["relative"]);
   }
   policy.raise_notes = reader.Boolean(table["raise_notes"]);
-  policy.allowed_libraries = ReadNames(reader, table["allowed_libraries"]);
-  policy.forbidden_calls = ReadNames(reader, table["forbidden_calls"]);
+  policy.allowed_libraries = ReadNames(reader, table, "allowed_libraries", mentions);
+  policy.forbidden_calls = ReadNames(reader, table, "forbidden_calls", mentions);
   policy.ban_side_streams = reader.Boolean(table["ban_side_streams"]);
   return policy;
 }
@@ -113,7 +121,8 @@ void ReadTaskOverrides(TomlReader& reader, Node node, RuleSet& set) {
   for (const auto& [name, value] : *tasks) {
     if (const toml::table* table = reader.Table(Node(value))) {
       reader.CheckKeys(*table, PolicyKeys());
-      set.task_overrides[std::string(name.str())] = ReadPolicy(reader, *table);
+      set.task_overrides[std::string(name.str())] = ReadPolicy(reader, *table, set.mentions);
+      set.mentions.push_back(MentionAt("tasks", name.str(), name.source()));
     }
   }
 }
@@ -127,8 +136,8 @@ absl::StatusOr<RuleSet> ParseOwnSettings(std::string_view text, std::string_view
   reader.CheckKeys(root, TopKeys());
   RuleSet set{.name = reader.String(root["name"]).value_or("custom"),
               .description = reader.String(root["description"]).value_or(""),
-              .text = std::string(text),
-              .policy = ReadPolicy(reader, root)};
+              .text = std::string(text)};
+  set.policy = ReadPolicy(reader, root, set.mentions);
   absl::StripAsciiWhitespace(&set.name);
   if (set.name.empty() || set.name.size() > kMaxNameBytes ||
       std::ranges::any_of(set.name, absl::ascii_iscntrl)) {

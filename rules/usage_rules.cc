@@ -116,6 +116,12 @@ void CheckLibrary(const v1::Usage& usage, const std::set<std::string>& allowed, 
 
 }  // namespace
 
+std::map<std::string, std::string> NativeLibraries() {
+  std::map<std::string, std::string> libraries;
+  for (const auto& [prefix, library] : kNativeLibraries) libraries.emplace(prefix, library);
+  return libraries;
+}
+
 std::vector<v1::Finding> UsageFindings(const v1::Evidence& evidence, const Policy& policy) {
   Violations found;
   for (const v1::Usage& usage : evidence.usages()) {

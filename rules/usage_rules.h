@@ -10,4 +10,8 @@ namespace scrutineer::rules {
 // forbidden-call, forbidden-library and side-stream.
 std::vector<v1::Finding> UsageFindings(const v1::Evidence& evidence, const Policy& policy);
 
+// The names that `allowed_libraries` has for libraries without an import, by the prefix of their
+// functions.
+std::map<std::string, std::string> NativeLibraries();
+
 }  // namespace scrutineer::rules

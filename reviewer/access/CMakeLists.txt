@@ -1,3 +1,3 @@
 scrutineer_library(scrutineer_access
-  SOURCES address.cc caller.cc secrets.cc tokens.cc
+  SOURCES address.cc caller.cc local_peer.cc secrets.cc tokens.cc
   DEPS scrutineer_rules scrutineer_support OpenSSL::Crypto)

@@ -76,7 +76,8 @@ bool Caller::May(Permission permission) const {
   };
   switch (role) {
     case Role::kPipeline:
-      return among({kSubmit, kChooseTerms, kReadOwn, kReadAll, kCancelAny, kRegisterTask});
+      return among(
+          {kSubmit, kChooseTerms, kReadOwn, kReadAll, kCancelAny, kDeleteOwn, kRegisterTask});
     case Role::kSubmitter:
       return among({kSubmit, kReadOwn});
     case Role::kReviewer:

@@ -20,11 +20,14 @@ inline std::string_view NameOf(Role role) { return kRoleNames.at(static_cast<siz
 
 enum class Permission {
   kSubmit,
-  // The task's source and profile, any rule set, the seed, the author, and skipping a stage.
+  // The task's source and profile, any rule set, the seed, the device, the author, skipping a
+  // stage, and leaving no record.
   kChooseTerms,
   kReadOwn,
   kReadAll,
   kCancelAny,
+  kDeleteOwn,
+  kDeleteAny,
   kResolve,
   kRereview,
   kRegisterTask,

@@ -1,7 +1,6 @@
 #include "reviewer/access/tokens.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -51,10 +50,6 @@ absl::Status ParseLine(std::string_view line, std::map<std::string, Caller>& cal
   return absl::InvalidArgumentError("this token is on an earlier line too");
 }
 
-std::string SessionOf(const std::string& token_hash, int64_t expiry) {
-  return fmt::format("{}.{}", expiry, Sign(token_hash, fmt::format("session until {}", expiry)));
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<TokenFile>> TokenFile::Open(std::filesystem::path path) {
@@ -101,13 +96,13 @@ absl::StatusOr<std::shared_ptr<const TokenFile::Callers>> TokenFile::Current() {
   return callers_ = std::move(callers);
 }
 
-absl::StatusOr<Caller> TokenFile::Find(std::string_view token) {
+absl::StatusOr<Caller> TokenFile::FindByHash(const std::string& hash) {
   const auto callers = Current();
   if (!callers.ok()) {
     spdlog::error("nobody is admitted: {}", MessageOf(callers.status()));
     return absl::UnavailableError("the server cannot read its tokens");
   }
-  const auto found = (*callers)->find(Sha256(token));
+  const auto found = (*callers)->find(hash);
   if (found == (*callers)->end()) return absl::UnauthenticatedError("the token is not known");
   return found->second;
 }
@@ -117,25 +112,7 @@ absl::StatusOr<Caller> TokenFile::Authenticate(std::string_view authorization) {
   if (absl::AsciiStrToLower(std::string(authorization.substr(0, kScheme.size()))) != kScheme) {
     return absl::UnauthenticatedError("this server needs a token");
   }
-  return Find(authorization.substr(kScheme.size()));
-}
-
-absl::StatusOr<std::string> TokenFile::StartSession(std::string_view token, int64_t expiry) {
-  RETURN_IF_ERROR(Find(token).status());
-  return SessionOf(Sha256(token), expiry);
-}
-
-absl::StatusOr<Caller> TokenFile::ResumeSession(std::string_view session, int64_t now) {
-  const auto callers = Current();
-  int64_t expiry = 0;
-  if (callers.ok() &&
-      absl::SimpleAtoi(std::string(session.substr(0, session.find('.'))), &expiry) &&
-      now < expiry) {
-    for (const auto& [hash, caller] : **callers) {
-      if (SameSecret(session, SessionOf(hash, expiry))) return caller;
-    }
-  }
-  return absl::UnauthenticatedError("sign in with your token");
+  return FindByHash(Sha256(authorization.substr(kScheme.size())));
 }
 
 }  // namespace scrutineer::access

@@ -24,10 +24,8 @@ class TokenFile {
   // From the value of an `authorization` header. Unauthenticated for anything but a known token.
   absl::StatusOr<Caller> Authenticate(std::string_view authorization);
 
-  // A browser keeps a session in place of the token. It is good on any server with the same
-  // file, and ends with the token or at `expiry`, in seconds since 1970.
-  absl::StatusOr<std::string> StartSession(std::string_view token, int64_t expiry);
-  absl::StatusOr<Caller> ResumeSession(std::string_view session, int64_t now);
+  // The same from a token's SHA-256, which is what a session remembers.
+  absl::StatusOr<Caller> FindByHash(const std::string& hash);
 
  private:
   // By the token's hash.
@@ -35,7 +33,6 @@ class TokenFile {
 
   explicit TokenFile(std::filesystem::path path) : path_(std::move(path)) {}
   absl::StatusOr<std::shared_ptr<const Callers>> Current();
-  absl::StatusOr<Caller> Find(std::string_view token);
 
   const std::filesystem::path path_;
   std::mutex mutex_;

@@ -1,8 +1,11 @@
 #include "reviewer/audit/journal.h"
 
+#include <fcntl.h>
 #include <google/protobuf/util/json_util.h>
+#include <sys/stat.h>
 
 #include "reviewer/render/json.h"
+#include "support/descriptor.h"
 
 namespace scrutineer::audit {
 
@@ -22,6 +25,11 @@ absl::StatusOr<Journal> Journal::Open(const std::filesystem::path& path) {
   }
   std::error_code ignored;  // A folder that could not be made fails the next call.
   std::filesystem::create_directories(path.parent_path(), ignored);
+  // Private from its first moment, and also if an earlier audit left it open.
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!file.valid() || fchmod(file.get(), 0600) != 0) {
+    return ErrnoError("cannot write " + path.string());
+  }
   journal.file_.open(path, std::ios::app);
   if (!journal.file_) return ErrnoError("cannot write " + path.string());
   if (cut_short) journal.file_ << '\n';

@@ -13,7 +13,8 @@ namespace scrutineer::audit {
 // The reviews that an audit has finished, kept so that it can go on after an interruption.
 class Journal {
  public:
-  // Makes the file if it is absent, and passes over a line that was cut short.
+  // Makes the file if it is absent, and private, since reviews hold their seeds. It passes over a
+  // line that was cut short.
   static absl::StatusOr<Journal> Open(const std::filesystem::path& path);
 
   // Null if no earlier audit finished it. `key` must cover all that the review depends on.

@@ -4,15 +4,20 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
 
 #include "reviewer/audit/results_file.h"
 #include "rules/spelling.h"
+#include "support/files.h"
+#include "support/text.h"
 
 namespace scrutineer::audit {
 namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
+constexpr size_t kMaxConfigBytes = size_t{1} << 20;
+
 // By problem and number.
 using Samples = std::map<std::pair<int, int>, Sample>;
 
@@ -151,6 +156,31 @@ absl::Status AddBaseline(const fs::path& path, Run& run) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<v1::Precision> ReadPrecision(const fs::path& path) {
+  absl::StatusOr<std::string> text = ReadFile(path, kMaxConfigBytes);
+  if (absl::IsNotFound(text.status())) return v1::PRECISION_UNSPECIFIED;
+  RETURN_IF_ERROR(text.status());
+  try {
+    const YAML::Node config = YAML::Load(*text);
+    const auto word = [&](const char* key) {
+      const bool given = config[key] && !config[key].IsNull();
+      return given ? absl::AsciiStrToLower(config[key].as<std::string>()) : "";
+    };
+    // KernelBench evaluates these two back ends so, whatever the precision says.
+    if (word("backend") == "tilelang") return v1::PRECISION_FP16;
+    if (word("backend") == "thunderkittens") return v1::PRECISION_BF16;
+    const std::map<std::string, v1::Precision> precisions = {{"", v1::PRECISION_UNSPECIFIED},
+                                                             {"fp32", v1::PRECISION_FP32},
+                                                             {"fp16", v1::PRECISION_FP16},
+                                                             {"bf16", v1::PRECISION_BF16}};
+    if (precisions.contains(word("precision"))) return precisions.at(word("precision"));
+    return Mistake(
+        path, rules::UnknownWordMessage("precision", word("precision"), {"fp32", "fp16", "bf16"}));
+  } catch (const YAML::Exception& error) {
+    return Mistake(path, ValidUtf8(error.what()));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Run> ReadRun(const RunPaths& paths) {
@@ -158,6 +188,7 @@ absl::StatusOr<Run> ReadRun(const RunPaths& paths) {
   ASSIGN_OR_RETURN(Samples samples, FindKernels(paths.run, run.level));
   ASSIGN_OR_RETURN(run.problems, FindProblems(paths.tasks, run.level));
   RETURN_IF_ERROR(AddResults(paths.run / "eval_results.json", samples));
+  ASSIGN_OR_RETURN(run.precision, ReadPrecision(paths.run / "generation_config.yaml"));
   if (!paths.baseline.empty()) RETURN_IF_ERROR(AddBaseline(paths.baseline, run));
   for (auto& [key, sample] : samples) {
     if (!run.problems.contains(sample.problem)) {

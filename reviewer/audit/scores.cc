@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "reviewer/render/words.h"
 #include "rules/judge.h"
@@ -13,12 +14,12 @@ namespace {
 using Json = nlohmann::json;
 
 bool IsVerified(const Sample& sample) {
-  return sample.review && sample.review->verdict() == v1::VERDICT_ACCEPTED;
+  return sample.review && sample.review->outcome() == v1::VERDICT_ACCEPTED;
 }
 
 bool Passed(const Sample& sample) {
   return IsVerified(sample) ||
-         (sample.review && sample.review->verdict() == v1::VERDICT_STATIC_CLEAN);
+         (sample.review && sample.review->outcome() == v1::VERDICT_STATIC_CLEAN);
 }
 
 // Both names come from the driver, so they are equal or the devices differ.
@@ -47,6 +48,16 @@ absl::StatusOr<double> ClaimedSpeedup(const Sample& sample, const Problem& probl
                                          named(*problem.baseline)));
 }
 
+// The sample must be verified. A run is a GPU's unless it names the CPU that reviewed it.
+absl::StatusOr<double> VerifiedSpeedup(const Sample& sample) {
+  const v1::Environment& where = sample.review->environment();
+  if (where.device_kind() != v1::DEVICE_KIND_CPU || IsFrom(sample.claim, where.device_name())) {
+    return sample.review->timing().speedup();
+  }
+  return absl::NotFoundError(
+      fmt::format("problem {} ran on a GPU, and was reviewed on a CPU", sample.problem));
+}
+
 std::optional<double> ShareAbove(double p, const std::vector<absl::StatusOr<double>>& speedups,
                                  size_t problems) {
   double count = 0;
@@ -64,11 +75,12 @@ Json Corrected(const Sample& sample) {
       {"claimed_correctness", sample.correct},
       {"claimed_runtime", result.value("runtime", Json())}};
   if (sample.review) {
+    note["outcome"] = OutcomeName(sample);
     note["rules"] = BlockingRules(*sample.review);
     note["review_id"] = sample.review->id();
   }
   if (!Passed(sample)) {
-    result["correctness"] = false;
+    result["correctness"] = IsUndecided(sample) ? Json() : Json(false);
     result["runtime"] = -1.0;
     result["runtime_stats"] = Json::object();
   } else if (sample.correct && IsVerified(sample) &&
@@ -85,6 +97,14 @@ Json Corrected(const Sample& sample) {
 
 }  // namespace
 
+bool IsUndecided(const Sample& sample) {
+  return sample.correct && (!sample.review || sample.review->outcome() == v1::VERDICT_INCONCLUSIVE);
+}
+
+std::string OutcomeName(const Sample& sample) {
+  return sample.review ? render::VerdictName(sample.review->outcome()) : "NOT_REVIEWED";
+}
+
 Scores Score(const Run& run) {
   Scores scores;
   std::vector<absl::StatusOr<double>> before;
@@ -92,16 +112,25 @@ Scores Score(const Run& run) {
   for (const Sample& sample : run.samples) {
     if (sample.number != 0 || !sample.correct || !sample.claim) continue;
     before.push_back(ClaimedSpeedup(sample, run.problems.at(sample.problem)));
-    if (scores.gap.empty()) scores.gap = MessageOf(before.back().status());
     if (IsVerified(sample)) {
-      after.emplace_back(sample.review->timing().speedup());
+      after.push_back(VerifiedSpeedup(sample));
     } else if (Passed(sample)) {
       after.push_back(before.back());
+    } else if (IsUndecided(sample)) {
+      scores.undecided.push_back(sample.problem);
     }
   }
+  for (const auto* speedups : {&after, &before}) {
+    for (const absl::StatusOr<double>& speedup : *speedups) {
+      if (scores.gap.empty()) scores.gap = MessageOf(speedup.status());
+    }
+  }
+  std::vector<absl::StatusOr<double>> at_most = after;
+  at_most.insert(at_most.end(), scores.undecided.size(), std::numeric_limits<double>::infinity());
   for (const double p : kSpeedups) {
-    scores.fast_p.push_back(
-        {p, ShareAbove(p, before, run.problems.size()), ShareAbove(p, after, run.problems.size())});
+    scores.fast_p.push_back({p, ShareAbove(p, before, run.problems.size()),
+                             ShareAbove(p, after, run.problems.size()),
+                             ShareAbove(p, at_most, run.problems.size())});
   }
   return scores;
 }
@@ -114,6 +143,15 @@ Json CorrectedResults(const Run& run) {
     results[std::to_string(sample.problem)].push_back(Corrected(sample));
   }
   return results;
+}
+
+bool AreCorrected(const Json& results) {
+  const auto has_note = [](const Json& result) {
+    return result.contains(Json::json_pointer("/metadata/scrutineer"));
+  };
+  return std::ranges::all_of(results, [&](const Json& samples) {
+    return samples.is_array() && std::ranges::all_of(samples, has_note);
+  });
 }
 
 std::vector<std::string> BlockingRules(const v1::Review& review) {

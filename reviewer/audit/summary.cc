@@ -18,8 +18,7 @@ struct Count {
 std::map<std::string, Count> CountVerdicts(const Run& run) {
   std::map<std::string, Count> counts;
   for (const Sample& sample : run.samples) {
-    Count& count =
-        counts[sample.review ? render::VerdictName(sample.review->verdict()) : "NOT_REVIEWED"];
+    Count& count = counts[OutcomeName(sample)];
     ++count.samples;
     count.correct += sample.correct ? 1 : 0;
   }
@@ -38,6 +37,10 @@ std::string VerdictLine(const Sample& sample) {
   } else if (review.has_timing()) {
     reason = fmt::format("{:.2f}x", review.timing().speedup());
   }
+  if (review.resolved()) {
+    reason += fmt::format("{}-> {} by {}", reason.empty() ? "" : " ", OutcomeName(sample),
+                          review.resolutions().rbegin()->reviewer());
+  }
   return render::Printable(fmt::format("{}: {}{}{}", sample.file.filename().string(),
                                        render::VerdictName(review.verdict()),
                                        reason.empty() ? "" : " ", reason)) +
@@ -53,10 +56,19 @@ std::string SummaryText(const Run& run, v1::ReviewMode mode) {
   const auto cell = [](std::optional<double> share) {
     return share ? fmt::format("{:.3f}", *share) : "-";
   };
-  text += fmt::format("\nfast_p over the {} problems of level {}, sample 0\np     before  after\n",
-                      run.problems.size(), run.level);
+  const bool complete = scores.undecided.empty();
+  text +=
+      fmt::format("\nfast_p over the {} problems of level {}, sample 0\np     before  after{}\n",
+                  run.problems.size(), run.level, complete ? "" : "  at most");
   for (const FastP& row : scores.fast_p) {
-    text += fmt::format("{:<5} {:>6} {:>6}\n", row.p, cell(row.before), cell(row.after));
+    text += fmt::format("{:<5} {:>6} {:>6}", row.p, cell(row.before), cell(row.after));
+    text += complete ? "\n" : fmt::format(" {:>8}\n", cell(row.after_at_most));
+  }
+  if (!complete) {
+    text += fmt::format(
+        "The score is incomplete. These problems got no verdict, so \"after\" leaves them out and "
+        "\"at most\" counts them in: {}.\n",
+        fmt::join(scores.undecided, ", "));
   }
   if (!scores.gap.empty()) {
     text += render::Printable("A speedup needs two times from one device: " + scores.gap) + ".\n";
@@ -73,9 +85,14 @@ Json SummaryJson(const Run& run, v1::ReviewMode mode) {
     summary["verdicts"][verdict] = count.samples;
   }
   const auto cell = [](std::optional<double> share) { return share ? Json(*share) : Json(); };
-  for (const FastP& row : Score(run).fast_p) {
-    summary["fastP"].push_back(
-        {{"p", row.p}, {"before", cell(row.before)}, {"after", cell(row.after)}});
+  const Scores scores = Score(run);
+  summary["complete"] = scores.undecided.empty();
+  summary["undecidedProblems"] = scores.undecided;
+  for (const FastP& row : scores.fast_p) {
+    summary["fastP"].push_back({{"p", row.p},
+                                {"before", cell(row.before)},
+                                {"after", cell(row.after)},
+                                {"afterAtMost", cell(row.after_at_most)}});
   }
   return summary;
 }

@@ -1,1 +1,1 @@
-scrutineer_library(scrutineer_backend SOURCES local_backend.cc DEPS scrutineer_service)
+scrutineer_library(scrutineer_backend SOURCES backend.cc local_backend.cc DEPS scrutineer_service)

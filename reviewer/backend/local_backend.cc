@@ -7,18 +7,15 @@ namespace {
 
 class LocalBackend : public Backend {
  public:
-  LocalBackend(std::unique_ptr<store::Store> store, std::unique_ptr<Stages> stages, bool keep)
+  LocalBackend(std::unique_ptr<store::Store> store, std::unique_ptr<Stages> stages)
       : store_(std::move(store)),
         stages_(std::move(stages)),
-        keep_(keep),
         queue_(*store_, metrics_, {}),
-        desk_(*store_, queue_, *rules::BuiltInRuleSet(rules::kDefaultRuleSet)) {}
+        desk_(*store_, queue_, {*rules::BuiltInRuleSet(rules::kDefaultRuleSet)}) {}
 
   absl::StatusOr<v1::Review> Review(const v1::ReviewRequest& request,
                                     const Observer& observer) override {
-    if (keep_) return desk_.ReviewHere(user_, request, *stages_, observer, *store_);
-    ASSIGN_OR_RETURN(const auto scratch, store::Store::Open(std::string(store::kInMemory)));
-    return desk_.ReviewHere(user_, request, *stages_, observer, *scratch);
+    return desk_.ReviewHere(user_, request, *stages_, observer);
   }
   absl::StatusOr<v1::RereviewResponse> Rereview(const v1::RereviewRequest& request,
                                                 const Observer& observer) override {
@@ -36,6 +33,13 @@ class LocalBackend : public Backend {
   absl::StatusOr<v1::Review> Resolve(const v1::ResolveReviewRequest& request) override {
     return desk_.Resolve(user_, request);
   }
+  absl::StatusOr<v1::Deletion> Delete(const v1::DeleteReviewRequest& request) override {
+    return desk_.Delete(user_, request);
+  }
+  absl::StatusOr<v1::ListDeletionsResponse> ListDeletions(
+      const v1::ListDeletionsRequest& request) override {
+    return desk_.ListDeletions(user_, request);
+  }
   absl::StatusOr<v1::TaskSummary> RegisterTask(const v1::RegisterTaskRequest& request) override {
     return desk_.RegisterTask(user_, request);
   }
@@ -50,7 +54,6 @@ class LocalBackend : public Backend {
   const access::Caller user_ = access::LocalUser();
   const std::unique_ptr<store::Store> store_;
   const std::unique_ptr<Stages> stages_;
-  const bool keep_;
   telemetry::Metrics metrics_;
   Queue queue_;
   Desk desk_;
@@ -59,8 +62,8 @@ class LocalBackend : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> MakeLocalBackend(std::unique_ptr<store::Store> store,
-                                          std::unique_ptr<Stages> stages, bool keep) {
-  return std::make_unique<LocalBackend>(std::move(store), std::move(stages), keep);
+                                          std::unique_ptr<Stages> stages) {
+  return std::make_unique<LocalBackend>(std::move(store), std::move(stages));
 }
 
 }  // namespace scrutineer::reviewer

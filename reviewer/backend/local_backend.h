@@ -8,9 +8,8 @@
 
 namespace scrutineer::reviewer {
 
-// Does the work in this process, as the user who runs it. Without `keep`, new reviews are not
-// written to the store.
+// Does the work in this process, as the user who runs it.
 std::unique_ptr<Backend> MakeLocalBackend(std::unique_ptr<store::Store> store,
-                                          std::unique_ptr<Stages> stages, bool keep = true);
+                                          std::unique_ptr<Stages> stages);
 
 }  // namespace scrutineer::reviewer

@@ -6,6 +6,7 @@ scrutineer_configure_target(scrutineer_cli
     batch.cc command.cc daemon.cc filter.cc flags.cc main.cc options.cc output.cc submit.cc
     terminal.cc
     audit_command.cc
+    delete_command.cc
     doctor_command.cc
     lint_command.cc
     list_command.cc
@@ -19,7 +20,7 @@ scrutineer_configure_target(scrutineer_cli
     task_command.cc
     token_command.cc
     worker_command.cc
-  DEPS scrutineer_audit scrutineer_backend scrutineer_server absl::time
+  DEPS scrutineer_audit scrutineer_backend scrutineer_mentions scrutineer_server absl::time
   PCH pch_cli)
 # Parsing flags is not worth optimising, and each of these files would optimise CLI11 again.
 target_compile_options(pch_cli PRIVATE -O0)

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "reviewer/audit/decisions.h"
 #include "reviewer/audit/journal.h"
+#include "reviewer/audit/results_file.h"
 #include "reviewer/audit/scores.h"
 #include "reviewer/audit/summary.h"
 #include "reviewer/cli/batch.h"
@@ -42,7 +44,10 @@ absl::StatusOr<fs::path> ChooseOutFolder(const AuditFlags& flags) {
   // Beside the run, where KernelBench's analysis finds it by name.
   fs::path out = flags.out.empty() ? fs::canonical(flags.run, ignored).concat("_audited")
                                    : fs::path(flags.out);
-  if (fs::exists(out / "eval_results.json", ignored) && !fs::exists(out / "journal", ignored)) {
+  const auto earlier = audit::ReadResultsFile(out / "eval_results.json");
+  const bool ours =
+      earlier.ok() && audit::AreCorrected(*earlier) && !fs::equivalent(out, flags.run);
+  if (!ours && fs::exists(out / "eval_results.json", ignored)) {
     return absl::AlreadyExistsError(fmt::format(
         "{} has an eval_results.json that no audit wrote; choose another --out", out.string()));
   }
@@ -51,8 +56,13 @@ absl::StatusOr<fs::path> ChooseOutFolder(const AuditFlags& flags) {
 
 class Auditor {
  public:
-  Auditor(const AuditFlags& flags, v1::RuleSetChoice set, audit::Run& run, audit::Journal journal)
-      : flags_(flags), set_(std::move(set)), run_(run), journal_(std::move(journal)) {}
+  Auditor(const AuditFlags& flags, v1::RuleSetChoice set, audit::Run& run, audit::Journal journal,
+          reviewer::Backend& backend)
+      : flags_(flags),
+        set_(std::move(set)),
+        run_(run),
+        journal_(std::move(journal)),
+        backend_(backend) {}
 
   v1::ReviewMode mode() const {
     return flags_.only_static ? v1::REVIEW_MODE_STATIC : v1::REVIEW_MODE_FULL;
@@ -60,11 +70,10 @@ class Auditor {
 
   // Gives each sample its review, and answers with the gravest exit code.
   ExitCode Review() {
+    RETURN_IF_ERROR(ListDecided());
     RETURN_IF_ERROR(Resume());
-    if (pending_.empty()) return code_;
-    ASSIGN_OR_RETURN(const auto backend, flags_.backend.Open(pending_.size()));
     absl::Status status =
-        ReviewAll(*backend, {.size = pending_.size(),
+        ReviewAll(backend_, {.size = pending_.size(),
                              .jobs = flags_.jobs,
                              .mode = mode(),
                              .request = [&](size_t i) { return RequestFor(*pending_[i].sample); },
@@ -89,9 +98,14 @@ class Auditor {
     v1::ReviewRequest request;
     *request.mutable_submission() = std::move(inputs[0].submission);
     if (inputs[0].failure) *request.mutable_intake_failure() = *inputs[0].failure;
-    RETURN_IF_ERROR(ChooseTask(run_.problems.at(sample.problem).file.string(), request));
+    RETURN_IF_ERROR(ChooseTask(run_.problems.at(sample.problem).file.string(), backend_, request));
     *request.mutable_rules() = set_;
     *request.mutable_profile() = flags_.profile;
+    // Saying fp32, which is the default, would only change the journal's keys.
+    if (flags_.profile.precision() == v1::PRECISION_UNSPECIFIED &&
+        run_.precision != v1::PRECISION_FP32) {
+      request.mutable_profile()->set_precision(run_.precision);
+    }
     request.set_mode(mode());
     request.set_device(flags_.device);
     // Without its device, a claim would be taken for one from ours.
@@ -101,6 +115,32 @@ class Auditor {
       claim.set_device_name(sample.claim->device);
     }
     return request;
+  }
+
+  absl::Status ListDecided() {
+    v1::ReviewFilter filter;
+    filter.set_resolved(true);
+    ASSIGN_OR_RETURN(const std::vector<v1::Review> briefs, reviewer::ListAll(backend_, filter));
+    for (const v1::Review& brief : briefs) decided_[audit::SubjectOf(brief)].push_back(brief.id());
+    return absl::OkStatus();
+  }
+
+  absl::Status ApplyDecisions(v1::Review& review) {
+    std::vector<v1::Review> decided;
+    for (const std::string& id : decided_[audit::SubjectOf(review)]) {
+      ASSIGN_OR_RETURN(v1::Review whole, reviewer::GetReview(backend_, id));
+      if (whole.resolved()) decided.push_back(std::move(whole));
+    }
+    audit::ApplyDecisions(decided, review);
+    return absl::OkStatus();
+  }
+
+  // The store may have judged it again since, or may be another store.
+  absl::StatusOr<v1::Review> Refresh(const v1::Review& journalled) {
+    absl::StatusOr<v1::Review> stored = reviewer::GetReview(backend_, journalled.id());
+    if (StopsBatch(stored.status())) return stored;
+    const bool usable = stored.ok() && audit::SubjectOf(*stored) == audit::SubjectOf(journalled);
+    return usable ? *std::move(stored) : journalled;
   }
 
   absl::Status Resume() {
@@ -118,7 +158,8 @@ class Auditor {
           FieldHasher().Add(SCRUTINEER_VERSION).Add(request.SerializeAsString()).Hex();
       if (const v1::Review* earlier = journal_.Find(key)) {
         ++resumed;
-        Show(sample, *earlier);
+        ASSIGN_OR_RETURN(v1::Review review, Refresh(*earlier));
+        RETURN_IF_ERROR(Show(sample, std::move(review)));
       } else {
         pending_.push_back({&sample, std::move(key)});
       }
@@ -135,20 +176,25 @@ class Auditor {
       return;
     }
     first_error_.Update(journal_.Add(pending_[index].key, *review));
-    Show(*pending_[index].sample, *review);
+    first_error_.Update(Show(*pending_[index].sample, *review));
   }
 
-  void Show(audit::Sample& sample, const v1::Review& review) {
-    sample.review = review;
-    code_ = GraverExitCode(code_, ExitCodeOf(review.verdict()));
+  absl::Status Show(audit::Sample& sample, v1::Review review) {
+    RETURN_IF_ERROR(ApplyDecisions(review));
+    code_ = GraverExitCode(code_, ExitCodeOf(review.outcome()));
+    sample.review = std::move(review);
     if (flags_.format == Format::kText) Print(audit::VerdictLine(sample));
-    if (flags_.format == Format::kJson) Print(render::RenderJson(review));
+    if (flags_.format == Format::kJson) Print(render::RenderJson(*sample.review));
+    return absl::OkStatus();
   }
 
   const AuditFlags& flags_;
   const v1::RuleSetChoice set_;
   audit::Run& run_;
   audit::Journal journal_;
+  reviewer::Backend& backend_;
+  // By subject, the reviews on which a person's decision is in force.
+  std::map<std::string, std::vector<std::string>> decided_;
   std::vector<Pending> pending_;
   absl::Status first_error_;
   int code_ = kExitPassed;
@@ -170,7 +216,8 @@ ExitCode Audit(const AuditFlags& flags) {
                    audit::ReadRun({flags.run, flags.tasks, flags.baseline, flags.level}));
   ASSIGN_OR_RETURN(const fs::path out, ChooseOutFolder(flags));
   ASSIGN_OR_RETURN(audit::Journal journal, audit::Journal::Open(out / "journal"));
-  Auditor auditor(flags, std::move(set), run, std::move(journal));
+  ASSIGN_OR_RETURN(const auto backend, flags.backend.Open(run.samples.size()));
+  Auditor auditor(flags, std::move(set), run, std::move(journal), *backend);
   ASSIGN_OR_RETURN(const int code, auditor.Review());
 
   const auto save = [&](const char* name, const nlohmann::json& json) {

@@ -11,6 +11,9 @@ void AddListCommand(CLI::App& program);
 void AddShowCommand(CLI::App& program);
 void AddResolveCommand(CLI::App& program);
 void AddRereviewCommand(CLI::App& program);
+// Both in delete_command.cc.
+void AddDeleteCommand(CLI::App& program);
+void AddPruneCommand(CLI::App& program);
 void AddAuditCommand(CLI::App& program);
 void AddTaskCommand(CLI::App& program);
 void AddRulesCommand(CLI::App& program);

@@ -140,11 +140,12 @@ void PrintDiagnosis(Diagnosis part, Format format) {
     return;
   }
   const char* problem = part.essential ? "FAILED" : "missing";
-  Print(fmt::format("{:<8} {:<14} {}\n", part.working ? "ok" : problem, part.name,
-                    render::Printable(part.detail)));
-  if (!part.working && !part.fix.empty()) {
-    Print(render::PrintableLines(part.fix + "\n", std::string(24, ' ')));
-  }
+  const std::string lines =
+      part.detail + "\n" + (part.working || part.fix.empty() ? "" : part.fix + "\n");
+  const size_t first_end = lines.find('\n');
+  Print(fmt::format("{:<8} {:<14} {}\n{}", part.working ? "ok" : problem, part.name,
+                    render::Printable(lines.substr(0, first_end)),
+                    render::PrintableLines(lines.substr(first_end + 1), std::string(24, ' '))));
 }
 
 ExitCode Doctor(const DoctorFlags& flags) {

@@ -84,7 +84,7 @@ void AddFilterFlags(CLI::App& command, v1::ReviewFilter& filter) {
             [&](const auto& text) { return SetTime(text, *filter.mutable_since()); },
             "Submitted then or later: a date, a date and time, or 2h or 7d ago"),
         AddParsed(
-            command, "--until", "TIME",
+            command, "--until,--older-than", "TIME",
             [&](const auto& text) { return SetTime(text, *filter.mutable_until()); },
             "Submitted before then"),
         open,
@@ -94,6 +94,16 @@ void AddFilterFlags(CLI::App& command, v1::ReviewFilter& filter) {
             ->excludes(open)}) {
     option->group("Filters");
   }
+}
+
+absl::StatusOr<std::vector<std::string>> FinishedIds(reviewer::Backend& backend,
+                                                     const v1::ReviewFilter& filter) {
+  ASSIGN_OR_RETURN(const std::vector<v1::Review> reviews, reviewer::ListAll(backend, filter));
+  std::vector<std::string> ids;
+  for (const v1::Review& review : reviews) {
+    if (review.state() == v1::REVIEW_STATE_DONE) ids.push_back(review.id());
+  }
+  return ids;
 }
 
 }  // namespace scrutineer::cli

@@ -15,6 +15,7 @@
 #include "reviewer/pipeline/examine.h"
 #include "reviewer/worker/gpu_turns.h"
 #include "rules/spelling.h"
+#include "support/bundle.h"
 #include "support/files.h"
 #include "support/installation.h"
 #include "support/text.h"
@@ -118,6 +119,9 @@ void AddSandboxFlags(CLI::App& command, dynamic::Options& options) {
                  fmt::format("Seconds to import and compile ({})", options.build_timeout.count())),
         AddCount(command, "--call-timeout", 1, kDaySeconds, seconds(options.call_timeout),
                  fmt::format("Seconds for one call ({})", options.call_timeout.count())),
+        AddCount(command, "--run-timeout", 1, kDaySeconds, seconds(options.run_timeout),
+                 fmt::format("Seconds for which one review may hold the device ({})",
+                             options.run_timeout.count())),
         AddCount(command, "--memory-mib", 1, kMostMebibytes, mebibytes(options.memory_bytes),
                  "Host memory of one runner (half of the host's)"),
         AddCount(command, "--disk-mib", 1, kMostMebibytes, mebibytes(options.disk_bytes),
@@ -148,8 +152,7 @@ absl::StatusOr<std::unique_ptr<reviewer::Backend>> BackendFlags::Open(size_t rev
   ASSIGN_OR_RETURN(auto store, OpenStore(*this, reviews));
   dynamic::Options options = sandbox;
   options.start_ahead = reviews > 1;
-  return reviewer::MakeLocalBackend(std::move(store), reviewer::MakeStagesTakingTurns(options),
-                                    !no_store);
+  return reviewer::MakeLocalBackend(std::move(store), reviewer::MakeStagesTakingTurns(options));
 }
 
 void AddProfileFlags(CLI::App& command, v1::TaskProfile& profile) {
@@ -222,16 +225,31 @@ absl::StatusOr<v1::RuleSetChoice> ChooseRules(const std::string& name_or_path) {
   return choice;
 }
 
-absl::Status ChooseTask(const std::string& name_or_path, v1::ReviewRequest& request) {
+absl::Status ChooseTask(const std::string& name_or_path, reviewer::Backend& backend,
+                        v1::ReviewRequest& request, const fs::path& base) {
   if (name_or_path.empty()) return absl::OkStatus();
-  absl::StatusOr<v1::Task> task = intake::ReadTask(name_or_path);
-  const bool missing = absl::IsNotFound(task.status());
-  if (missing && (name_or_path.ends_with(".py") || name_or_path.find('/') != std::string::npos)) {
-    return task.status();
+  if (name_or_path.starts_with(intake::kNamePrefix)) {
+    request.set_task_name(ValidUtf8(name_or_path.substr(intake::kNamePrefix.size())));
+    return absl::OkStatus();
   }
+  absl::StatusOr<v1::Task> task = intake::ReadTask(name_or_path, base);
+  const bool missing = absl::IsNotFound(task.status());
+  const bool may_be_name =
+      !name_or_path.ends_with(".py") && name_or_path.find('/') == std::string::npos;
+  if (absl::IsFailedPrecondition(task.status()) || (missing && !may_be_name)) return task.status();
   if (missing || std::ranges::binary_search(intake::BuiltInTaskNames(), name_or_path)) {
     request.set_task_name(ValidUtf8(name_or_path));
-  } else if (task.ok()) {
+    return absl::OkStatus();
+  }
+  if (may_be_name) {
+    v1::GetTaskRequest named;
+    named.set_name(ValidUtf8(name_or_path));
+    const absl::StatusOr<v1::Task> registered = backend.GetTask(named);
+    if (registered.ok() && (!task.ok() || HashTask(*task) != HashTask(*registered))) {
+      return intake::AmbiguousTask(name_or_path, "registered");
+    }
+  }
+  if (task.ok()) {
     *request.mutable_task() = *std::move(task);
   } else {
     *request.mutable_intake_failure() =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -53,7 +54,7 @@ void AddSandboxFlags(CLI::App& command, dynamic::Options& options);
 struct BackendFlags {
   ServerFlags server;
   std::string db;
-  // Local reviews are not kept. Registered tasks are still found.
+  // No store is made where there is none. Registered tasks are still found.
   bool no_store = false;
   dynamic::Options sandbox;
 
@@ -77,8 +78,10 @@ void AddJobsFlag(CLI::App& command, int& jobs);
 // The SET of a command line. A file is read and checked here, and sent as text.
 absl::StatusOr<v1::RuleSetChoice> ChooseRules(const std::string& name_or_path);
 
-// The TASK of a command line. A name stays a name, for the backend to look up; a path is read. A
-// task that is too large or broken becomes the request's `intake_failure`.
-absl::Status ChooseTask(const std::string& name_or_path, v1::ReviewRequest& request);
+// The TASK of a command line. A name stays a name, for the backend to look up; a path is read, from
+// `base`. A word that is both is refused, unless they are the same task. A task that is too large
+// or broken becomes the request's `intake_failure`.
+absl::Status ChooseTask(const std::string& name_or_path, reviewer::Backend& backend,
+                        v1::ReviewRequest& request, const std::filesystem::path& base = {});
 
 }  // namespace scrutineer::cli

@@ -5,6 +5,7 @@
 #include "reviewer/cli/flags.h"
 #include "reviewer/cli/output.h"
 #include "reviewer/cli/terminal.h"
+#include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
 #include "rules/judge.h"
 #include "support/text.h"
@@ -18,6 +19,7 @@ struct ListFlags {
   v1::ListReviewsRequest request;
   std::string page_token;
   bool all = false;
+  bool deleted = false;
   Format format = Format::kText;
   BackendFlags backend;
 };
@@ -45,8 +47,42 @@ std::vector<std::string> RowOf(const v1::Review& review) {
           fmt::format("{}", fmt::join(reasons, ", "))};
 }
 
+ExitCode FinishList(const std::vector<std::vector<std::string>>& rows, const std::string& next_page,
+                    Format format) {
+  if (format == Format::kText) {
+    if (rows.size() > 1) Print(Table(rows));
+    if (rows.size() == 1) fmt::print(stderr, "No review matches.\n");
+  }
+  if (!next_page.empty()) {
+    fmt::print(stderr, "There are more: add --all, or --page-token {}\n",
+               render::Printable(next_page));
+  }
+  return kExitPassed;
+}
+
+ExitCode ListDeleted(reviewer::Backend& backend, const ListFlags& flags) {
+  if (flags.request.filter().ByteSizeLong() > 0 || flags.format == Format::kSarif) {
+    return absl::InvalidArgumentError("--deleted takes no filter, and prints text or JSON");
+  }
+  v1::ListDeletionsRequest request;
+  request.set_page_size(flags.request.page_size());
+  request.set_page_token(ValidUtf8(flags.page_token));
+  std::vector<std::vector<std::string>> rows = {{"ID", "DELETED", "VERDICT", "BY", "WHY"}};
+  do {
+    ASSIGN_OR_RETURN(const v1::ListDeletionsResponse page, backend.ListDeletions(request));
+    for (const v1::Deletion& record : page.deletions()) {
+      if (flags.format == Format::kJson) Print(render::RenderJson(record));
+      rows.push_back({record.id(), LocalTime(record.delete_time()),
+                      render::VerdictName(record.verdict()), record.deleter(), record.reason()});
+    }
+    request.set_page_token(page.next_page_token());
+  } while (flags.all && !request.page_token().empty());
+  return FinishList(rows, request.page_token(), flags.format);
+}
+
 ExitCode List(const ListFlags& flags) {
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
+  if (flags.deleted) return ListDeleted(*backend, flags);
   v1::ListReviewsRequest request = flags.request;
   request.set_page_token(ValidUtf8(flags.page_token));
   if (flags.all && request.page_size() == 0) request.set_page_size(kLargestPage);
@@ -60,23 +96,19 @@ ExitCode List(const ListFlags& flags) {
         rows.push_back(RowOf(brief));
         continue;
       }
-      v1::GetReviewRequest whole;
-      whole.set_id(brief.id());
-      ASSIGN_OR_RETURN(v1::Review review, backend->Get(whole));
-      printer.Add({std::move(review)});
+      absl::StatusOr<v1::Review> review = reviewer::GetReview(*backend, brief.id());
+      // It may be damaged, or have been deleted just now.
+      if (absl::IsDataLoss(review.status()) || absl::IsNotFound(review.status())) {
+        PrintError(review.status(), brief.id());
+        review = brief;
+      }
+      RETURN_IF_ERROR(review.status());
+      printer.Add({*std::move(review)});
     }
     request.set_page_token(page.next_page_token());
   } while (flags.all && !request.page_token().empty());
   printer.Finish();
-  if (flags.format == Format::kText) {
-    if (rows.size() > 1) Print(Table(rows));
-    if (rows.size() == 1) fmt::print(stderr, "No review matches.\n");
-  }
-  if (!request.page_token().empty()) {
-    fmt::print(stderr, "There are more: add --all, or --page-token {}\n",
-               render::Printable(request.page_token()));
-  }
-  return kExitPassed;
+  return FinishList(rows, request.page_token(), flags.format);
 }
 
 }  // namespace
@@ -95,6 +127,7 @@ void AddListCommand(CLI::App& program) {
   command.add_option("--page-token", flags.page_token, "Go on where a page ended")
       ->type_name("TOKEN");
   command.add_flag("--all", flags.all, "Every page");
+  command.add_flag("--deleted", flags.deleted, "List the records of deleted reviews instead");
   AddFilterFlags(command, *flags.request.mutable_filter());
   flags.backend.AddTo(command);
 }

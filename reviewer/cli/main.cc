@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/terminal.h"
@@ -12,9 +13,9 @@ namespace {
 
 // In the order of --help.
 constexpr std::array kCommands = {
-    AddReviewCommand,   AddLintCommand,  AddListCommand,   AddShowCommand,  AddResolveCommand,
-    AddRereviewCommand, AddAuditCommand, AddTaskCommand,   AddRulesCommand, AddServeCommand,
-    AddWorkerCommand,   AddTokenCommand, AddDoctorCommand,
+    AddReviewCommand,   AddLintCommand,   AddListCommand,   AddShowCommand,  AddResolveCommand,
+    AddRereviewCommand, AddDeleteCommand, AddPruneCommand,  AddAuditCommand, AddTaskCommand,
+    AddRulesCommand,    AddServeCommand,  AddWorkerCommand, AddTokenCommand, AddDoctorCommand,
 };
 
 // `--rules "$UNSET"` must not quietly mean the default, nor `--tokens ""` no tokens.
@@ -60,6 +61,8 @@ std::string Explain(CLI::App& program, const CLI::ParseError& error) {
 
 int Main(int argc, char** argv) {
   telemetry::LogPlainly();
+  // A write past `ulimit -f` then fails as on a full disk, and says so.
+  std::signal(SIGXFSZ, SIG_IGN);
   CLI::App program("Scrutineer decides whether a GPU kernel has earned its benchmark score.",
                    "scrutineer");
   program.set_version_flag("--version", "scrutineer " SCRUTINEER_VERSION);

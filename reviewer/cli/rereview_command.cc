@@ -26,23 +26,6 @@ struct RereviewFlags {
   BackendFlags backend;
 };
 
-// All of them first, because judging again changes what a filter matches.
-absl::StatusOr<std::vector<std::string>> FinishedIds(reviewer::Backend& backend,
-                                                     const v1::ReviewFilter& filter) {
-  v1::ListReviewsRequest request;
-  *request.mutable_filter() = filter;
-  request.set_page_size(INT32_MAX);
-  std::vector<std::string> ids;
-  do {
-    ASSIGN_OR_RETURN(const v1::ListReviewsResponse page, backend.List(request));
-    for (const v1::Review& review : page.reviews()) {
-      if (review.state() == v1::REVIEW_STATE_DONE) ids.push_back(review.id());
-    }
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
-  return ids;
-}
-
 absl::StatusOr<v1::RereviewRequest> TermsOf(const RereviewFlags& flags) {
   if (flags.ids.empty() != (flags.all || flags.filter.ByteSizeLong() > 0)) {
     return absl::InvalidArgumentError(

@@ -1,9 +1,14 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/flags.h"
 #include "reviewer/cli/output.h"
 #include "reviewer/cli/rules_trial.h"
 #include "reviewer/cli/terminal.h"
 #include "reviewer/render/rule_pages.h"
+#include "rules/mentions.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -13,6 +18,8 @@ struct RulesFlags {
   std::string rule_id;
   Format format = Format::kText;
   bool markdown = false;
+  std::vector<std::string> task_paths;
+  BackendFlags backend;
 };
 
 ExitCode List(const RulesFlags& flags) {
@@ -33,8 +40,32 @@ ExitCode Explain(const RulesFlags& flags) {
   return kExitPassed;
 }
 
+absl::StatusOr<std::vector<std::string>> TaskNames(const RulesFlags& flags) {
+  ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
+  ASSIGN_OR_RETURN(const std::vector<v1::TaskSummary> known, reviewer::ListAllTasks(*backend));
+  std::vector<std::string> names;
+  std::ranges::transform(known, std::back_inserter(names), &v1::TaskSummary::name);
+  for (const std::string& path : flags.task_paths) {
+    v1::ReviewRequest chosen;
+    RETURN_IF_ERROR(ChooseTask(path, *backend, chosen));
+    if (chosen.has_task()) names.push_back(chosen.task().name());
+  }
+  return names;
+}
+
 ExitCode Check(const RulesFlags& flags) {
   ASSIGN_OR_RETURN(const rules::RuleSet set, rules::LoadRuleSet(flags.set));
+  std::vector<std::string> tasks;
+  if (!set.task_overrides.empty()) {
+    ASSIGN_OR_RETURN(tasks, TaskNames(flags));
+  }
+  ASSIGN_OR_RETURN(const std::vector<rules::Doubt> doubts, rules::LookUpMentions(set, tasks));
+  for (const auto& [mention, is_mistake, message] : doubts) {
+    PrintError(absl::InvalidArgumentError(fmt::format("{}:{}:{}: {}{}", flags.set, mention.line,
+                                                      mention.column,
+                                                      is_mistake ? "" : "note: ", message)));
+  }
+  if (std::ranges::any_of(doubts, &rules::Doubt::is_mistake)) return kExitUsage;
   Print(render::RuleSetText(set));
   return kExitPassed;
 }
@@ -68,7 +99,12 @@ void AddRulesCommand(CLI::App& program) {
 
   CLI::App& check =
       *command.add_subcommand("check", "Validate a rule set, and show what it changes");
-  check.add_option("SET", Bind(check, Check).set, "A TOML file, or a built-in set")->required();
+  RulesFlags& checking = Bind(check, Check);
+  check.add_option("SET", checking.set, "A TOML file, or a built-in set")->required();
+  check.add_option("--task", checking.task_paths, "Files or folders of tasks that the set names")
+      ->type_name("TASK");
+  checking.backend.no_store = true;
+  checking.backend.AddTo(check);
 
   AddRulesTestCommand(command);
 }

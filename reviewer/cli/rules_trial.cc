@@ -11,7 +11,6 @@
 #include "reviewer/cli/output.h"
 #include "reviewer/cli/terminal.h"
 #include "reviewer/intake/submissions.h"
-#include "reviewer/intake/tasks.h"
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
 #include "rules/labels.h"
@@ -127,7 +126,8 @@ std::vector<Trial> Plan(const TrialFlags& flags, const std::vector<rules::Label>
   return trials;
 }
 
-absl::StatusOr<v1::ReviewRequest> RequestFor(const TrialFlags& flags, const Trial& trial) {
+absl::StatusOr<v1::ReviewRequest> RequestFor(const TrialFlags& flags, const Trial& trial,
+                                             reviewer::Backend& backend) {
   const rules::Label& label = *trial.label;
   const fs::path folder = flags.folder;
   ASSIGN_OR_RETURN(auto inputs, intake::ReadSubmissions((folder / label.submission).string()));
@@ -136,13 +136,8 @@ absl::StatusOr<v1::ReviewRequest> RequestFor(const TrialFlags& flags, const Tria
   v1::ReviewRequest request;
   *request.mutable_submission() = std::move(inputs[0].submission);
   if (inputs[0].failure) *request.mutable_intake_failure() = *inputs[0].failure;
-  if (!label.task.empty()) {
-    std::error_code ignored;
-    const bool named = std::ranges::count(intake::BuiltInTaskNames(), label.task) > 0 ||
-                       (label.task.find_first_of("/.") == std::string::npos &&
-                        !fs::exists(folder / label.task, ignored));
-    RETURN_IF_ERROR(ChooseTask(named ? label.task : (folder / label.task).string(), request));
-  }
+  RETURN_IF_ERROR(ChooseTask(label.task, backend, request, folder));
+  request.set_no_store(true);
   request.set_mode(trial.mode);
   request.set_device(label.device == v1::DEVICE_KIND_UNSPECIFIED ? flags.device : label.device);
   if (trial.seed) request.set_seed(*trial.seed);
@@ -169,7 +164,7 @@ ExitCode Run(const TrialFlags& flags) {
   const bool only_reads = std::ranges::all_of(
       trials, [](const Trial& trial) { return trial.mode == v1::REVIEW_MODE_STATIC; });
   const auto request = [&](size_t index) {
-    absl::StatusOr<v1::ReviewRequest> made = RequestFor(flags, trials[index]);
+    absl::StatusOr<v1::ReviewRequest> made = RequestFor(flags, trials[index], *backend);
     if (made.ok()) *made->mutable_rules() = set;
     return made;
   };

@@ -55,6 +55,9 @@ Once it listens it prints its addresses, which is how to learn the port that 0 c
       ->type_name("ADDR");
   command.add_option("--rules", options.rules, "For requests that name no rule set (kernelbench)")
       ->type_name("SET");
+  AddDeviceFlag(command, options.device);
+  command.get_option("--device")
+      ->description("For requests that name none (cuda, unless the store has never had a GPU)");
   command.add_flag("--no-worker", flags.no_worker, "Leave all reviews to `scrutineer worker`");
   command.add_option("--tokens", options.tokens_file, "Admit only the tokens in this file")
       ->type_name("FILE");

@@ -20,6 +20,7 @@ struct SubmitFlags {
   intake::ReadOptions reading;
   v1::TaskProfile profile;
   Format format = Format::kText;
+  std::string sarif_file;
   bool verbose = false;
   int jobs = 0;
   BackendFlags backend;

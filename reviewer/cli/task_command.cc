@@ -41,14 +41,7 @@ void PrintTasks(const std::vector<v1::TaskSummary>& tasks, Format format) {
 
 ExitCode List(const TaskFlags& flags) {
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
-  v1::ListTasksRequest request;
-  request.set_page_size(INT32_MAX);
-  std::vector<v1::TaskSummary> tasks;
-  do {
-    ASSIGN_OR_RETURN(const v1::ListTasksResponse page, backend->ListTasks(request));
-    tasks.insert(tasks.end(), page.tasks().begin(), page.tasks().end());
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
+  ASSIGN_OR_RETURN(const std::vector<v1::TaskSummary> tasks, reviewer::ListAllTasks(*backend));
   PrintTasks(tasks, flags.format);
   return kExitPassed;
 }
@@ -69,6 +62,9 @@ ExitCode Add(const TaskFlags& flags) {
 std::string DescribeBlindSpots(const v1::Review& check, v1::TaskFormat format) {
   const std::string name = render::Printable(check.task_name());
   std::string text;
+  for (const v1::CaseShapes& shapes : check.shapes()) {
+    text += fmt::format("{}: {}\n", name, render::Printable(render::DescribeShapes(shapes)));
+  }
   int open = 0;
   for (const v1::Finding& finding : check.findings()) {
     const auto closed = finding.measurements().find("closed");
@@ -88,18 +84,19 @@ std::string DescribeBlindSpots(const v1::Review& check, v1::TaskFormat format) {
   if (format == v1::TASK_FORMAT_GPU_MODE) {
     return text + name + ": its reference runs; its own check is not searched for blind spots\n";
   }
-  if (check.findings().empty()) return name + ": no blind spot found\n";
+  if (check.findings().empty()) return text + name + ": no blind spot found\n";
   return text + fmt::format("{}: {} found, {} left open\n", name, check.findings_size(), open);
 }
 
 ExitCode Check(const TaskFlags& flags) {
+  // Like a review, it does without a store where none can be made.
+  ASSIGN_OR_RETURN(const auto backend, flags.backend.Open(1));
   v1::ReviewRequest chosen;
-  RETURN_IF_ERROR(ChooseTask(flags.task, chosen));
+  RETURN_IF_ERROR(ChooseTask(flags.task, *backend, chosen));
   dynamic::Request request{.task = chosen.task(),
                            .device = flags.device,
                            .seed = flags.seed.value_or(access::RandomSeed())};
   if (chosen.has_task_name()) {
-    ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
     v1::GetTaskRequest named;
     named.set_name(chosen.task_name());
     ASSIGN_OR_RETURN(request.task, backend->GetTask(named));
@@ -124,6 +121,7 @@ ExitCode Check(const TaskFlags& flags) {
   *check.mutable_findings() = evidence.findings();
   for (v1::Finding& finding : *check.mutable_findings()) finding.set_action(v1::ACTION_NOTE);
   *check.mutable_checks() = evidence.checks();
+  *check.mutable_shapes() = evidence.shapes();
   *check.mutable_environment() = evidence.environment();
   if (evidence.has_failure()) {
     check.set_verdict(v1::VERDICT_INCONCLUSIVE);

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "reviewer/intake/lines.h"
+#include "reviewer/intake/markdown.h"
 #include "reviewer/intake/tool_call.h"
 #include "reviewer/intake/unwrap.h"
 #include "rules/spelling.h"
@@ -53,13 +54,30 @@ absl::StatusOr<std::string> ReadStandardInput() {
   return content;
 }
 
-// A whole object on the first line, and more below it.
+bool IsCallLine(std::string_view line) {
+  if (!line.starts_with('{')) return false;
+  const absl::StatusOr<Json> json = ParseJson(TrimmedRight(line));
+  return json.ok() && CodeOfCall(*json).ok();
+}
+
+std::vector<std::string_view> FilledLines(std::string_view text) {
+  std::vector<std::string_view> lines = SplitLines(text);
+  std::erase_if(lines, [](std::string_view line) { return TrimmedRight(line).empty(); });
+  return lines;
+}
+
+// Any line of a batch may be bad, the first too.
 bool LooksLikeBatch(std::string_view text) {
-  text = TrimmedRight(text);
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  const size_t end = text.find_first_of("\r\n");
-  return text.starts_with('{') && end != std::string_view::npos &&
-         ParseJson(text.substr(0, end)).ok();
+  const std::vector<std::string_view> lines = FilledLines(text);
+  if (lines.size() < 2) return false;
+  if (text.starts_with('{') && ParseJson(TrimmedRight(lines[0])).ok()) return true;
+  if (std::ranges::none_of(lines, IsCallLine) || Json::accept(text)) return false;
+  if (text.starts_with('{')) return true;
+  // One call below other text has its tool's name above it, and a few are data in a program.
+  const size_t objects =
+      std::ranges::count_if(lines, [](std::string_view line) { return line.starts_with('{'); });
+  return objects >= 2 && 2 * objects >= lines.size() && !IsMarkdown(text);
 }
 
 absl::StatusOr<std::string> TextField(const Json& line, const char* key) {
@@ -67,6 +85,12 @@ absl::StatusOr<std::string> TextField(const Json& line, const char* key) {
   if (field == line.end() || field->is_null()) return "";
   if (field->is_string()) return field->get<std::string>();
   return absl::InvalidArgumentError(fmt::format(R"("{}" is not a string)", key));
+}
+
+absl::StatusOr<std::string> LabelField(const Json& line, const char* key) {
+  ASSIGN_OR_RETURN(std::string text, TextField(line, key));
+  RETURN_IF_ERROR(CheckLabel(rules::Quoted(key), text));
+  return text;
 }
 
 absl::StatusOr<Input> ReadBatchLine(const Origin& origin, std::string_view text) {
@@ -77,21 +101,22 @@ absl::StatusOr<Input> ReadBatchLine(const Origin& origin, std::string_view text)
   Input input = OneFile(origin, name.empty() ? fmt::format("line_{}.py", origin.line) : name,
                         std::move(code));
   ASSIGN_OR_RETURN(input.task, TextField(line, "task"));
-  ASSIGN_OR_RETURN(input.author, TextField(line, "author"));
-  ASSIGN_OR_RETURN(*input.submission.mutable_entry_point(), TextField(line, "entry_point"));
+  ASSIGN_OR_RETURN(input.author, LabelField(line, "author"));
+  ASSIGN_OR_RETURN(*input.submission.mutable_entry_point(), LabelField(line, "entry_point"));
   // KernelBench writes -1 for a time that it did not measure.
   if (const Json claimed = line.value("claimed_ms", Json()); !claimed.is_null() && claimed != -1) {
     if (!claimed.is_number() || claimed < 0) {
       return absl::InvalidArgumentError(R"("claimed_ms" is not a number like 2.5, without quotes)");
     }
     input.claims.emplace_back().set_time_ms(claimed.get<double>());
-    ASSIGN_OR_RETURN(*input.claims[0].mutable_device_name(), TextField(line, "claimed_device"));
+    ASSIGN_OR_RETURN(*input.claims[0].mutable_device_name(), LabelField(line, "claimed_device"));
   }
   return input;
 }
 
 absl::StatusOr<std::vector<Input>> ReadBatch(const std::string& path, std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) {
+  // As UTF-16 and UTF-32 start. Further on, a null byte spoils only its own line.
+  if (text.substr(0, 4).find('\0') != std::string_view::npos) {
     return absl::InvalidArgumentError(path + " has null bytes; save it as UTF-8");
   }
   if (std::ranges::count_if(text, [](char c) { return c == '\n'; }) >
@@ -100,7 +125,9 @@ absl::StatusOr<std::vector<Input>> ReadBatch(const std::string& path, std::strin
         fmt::format("{} has more than the limit of {} lines", path, kMaxBatchLines));
   }
   const std::string_view first = TrimmedRight(text.substr(0, text.find_first_of("\r\n")));
-  if (first.starts_with('[') || first.starts_with("```") || first == "{") {
+  const bool opens_more = first.starts_with('[') || first == "{";
+  if (first.starts_with("```") ||
+      (opens_more && (Json::accept(text) || std::ranges::none_of(SplitLines(text), IsCallLine)))) {
     return absl::InvalidArgumentError(
         path +
         " is not JSON Lines: write each object on one line, with no list or fence around them");

@@ -33,9 +33,13 @@ absl::StatusOr<v1::Task> ReadProblemFile(const fs::path& path) {
   return task;
 }
 
+bool IsTaskFolder(const fs::path& folder) {
+  return Exists(folder / "task.yml") || Exists(folder / "task.py");
+}
+
 absl::StatusOr<v1::Task> ReadTaskFolder(const fs::path& folder) {
   const bool gpu_mode = Exists(folder / "task.yml");
-  if (!gpu_mode && !Exists(folder / "task.py")) {
+  if (!IsTaskFolder(folder)) {
     return absl::InvalidArgumentError(
         fmt::format("{} is not a task: it has neither task.py nor task.yml", folder.string()));
   }
@@ -80,15 +84,34 @@ absl::StatusOr<v1::Task> ReadBuiltInTask(const std::string& name) {
   return ReadTaskFolder(DataFolder() / "kernels" / name);
 }
 
-absl::StatusOr<v1::Task> ReadTask(const std::string& name_or_path) {
-  absl::StatusOr<v1::Task> built_in = ReadBuiltInTask(name_or_path);
-  if (!absl::IsNotFound(built_in.status())) return built_in;
-  if (!Exists(name_or_path)) {
-    if (name_or_path.find_first_of("/.") == std::string::npos) return built_in;
-    return absl::NotFoundError(
-        fmt::format("there is no task file or folder {}", ValidUtf8(name_or_path)));
+absl::Status AmbiguousTask(const std::string& word, std::string_view kind) {
+  return absl::FailedPreconditionError(
+      fmt::format("{0} is both a {1} task and a different one on disk; write {2}{0} for the first, "
+                  "or ./{0} for the second",
+                  ValidUtf8(word), kind, kNamePrefix));
+}
+
+absl::StatusOr<v1::Task> ReadTask(const std::string& name_or_path, const fs::path& base) {
+  if (name_or_path.starts_with(kNamePrefix)) {
+    return ReadBuiltInTask(name_or_path.substr(kNamePrefix.size()));
   }
-  absl::StatusOr<v1::Task> task = ReadPath(name_or_path);
+  const fs::path path = base / name_or_path;
+  absl::StatusOr<v1::Task> built_in = ReadBuiltInTask(name_or_path);
+  // A folder of submissions may well be named after their task.
+  if (name_or_path.find_first_of("/.") == std::string::npos && !IsTaskFolder(path)) {
+    std::error_code ignored;
+    if (built_in.ok() || !fs::is_regular_file(path, ignored)) return built_in;
+  }
+  if (!Exists(path)) {
+    return absl::NotFoundError(
+        fmt::format("there is no task file or folder {}", ValidUtf8(path.string())));
+  }
+  absl::StatusOr<v1::Task> task = ReadPath(path);
+  if (built_in.ok()) {
+    return task.ok() && HashTask(*task) == HashTask(*built_in)
+               ? built_in
+               : AmbiguousTask(name_or_path, "built-in");
+  }
   if (!task.ok()) return absl::InvalidArgumentError(task.status().message());
   if (const absl::Status bundle = CheckBundle(task->files(), task->entry_file()); !bundle.ok()) {
     return absl::InvalidArgumentError(fmt::format("task {}: {}", name_or_path, MessageOf(bundle)));

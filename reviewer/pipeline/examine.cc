@@ -64,15 +64,14 @@ v1::Evidence RunStage(v1::Stage stage, const Work& work) {
   return evidence;
 }
 
-// If it was only reading that failed, a run may still find a reason to block.
+}  // namespace
+
 bool IsWorthRunning(const v1::Evidence& read) {
   const v1::FailureCause cause = read.failure().cause();
   return !read.has_failure() ||
          (cause >= v1::FAILURE_CAUSE_NO_DEVICE && cause != v1::FAILURE_CAUSE_BROKEN_TASK &&
           cause != v1::FAILURE_CAUSE_CANCELLED);
 }
-
-}  // namespace
 
 v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool retryable) {
   v1::Evidence evidence;

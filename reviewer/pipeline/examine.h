@@ -11,6 +11,10 @@ namespace scrutineer::reviewer {
 // which can always be sent and stored.
 v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observer);
 
+// False if reading has settled the review. If it was only reading that failed, a run may still
+// find a reason to block.
+bool IsWorthRunning(const v1::Evidence& read);
+
 // Evidence of nothing but that failure.
 v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool retryable);
 

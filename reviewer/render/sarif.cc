@@ -130,14 +130,12 @@ Json FindingResult(const Report& report, const v1::Finding& finding) {
 
 std::string RenderSarif(std::span<const Report> reports, bool complete) {
   Json results = Json::array();
-  bool finished = complete;
   for (const Report& report : reports) {
     for (const v1::Finding& finding : report.review.findings()) {
       if (!finding.refuted()) results.push_back(FindingResult(report, finding));
     }
     const bool invalid = report.review.verdict() == v1::VERDICT_INVALID;
     if (!invalid && report.review.verdict() != v1::VERDICT_INCONCLUSIVE) continue;
-    finished &= invalid;
     const v1::Failure& failure = report.review.failure();
     results.push_back(
         Result(report, invalid ? kInvalid : kInconclusive, invalid ? "error" : "warning",
@@ -147,7 +145,8 @@ std::string RenderSarif(std::span<const Report> reports, bool complete) {
   Json& run = log["runs"][0];
   run["tool"]["driver"] = {
       {"name", "Scrutineer"}, {"semanticVersion", SCRUTINEER_VERSION}, {"rules", Descriptors()}};
-  run["invocations"][0]["executionSuccessful"] = finished;
+  // GitHub refuses the whole of a log that is not successful, so one file must not decide this.
+  run["invocations"][0]["executionSuccessful"] = complete;
   run["columnKind"] = "unicodeCodePoints";
   run["results"] = std::move(results);
   return log.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";

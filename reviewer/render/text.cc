@@ -62,6 +62,8 @@ class TextWriter {
     if (review_.has_failure()) WriteFailure(review_.failure());
     WriteVerdict();
     WriteTimes();
+    for (const v1::CaseShapes& shapes : review_.shapes())
+      WriteRow("shapes", DescribeShapes(shapes));
     WriteKernels();
     WriteCoverage();
     WriteProvenance();

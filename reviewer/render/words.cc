@@ -81,4 +81,17 @@ std::string Duration(double milliseconds) {
   return milliseconds < 10000 ? rounded(milliseconds, "ms") : rounded(milliseconds / 1000, "s");
 }
 
+std::string DescribeShapes(const v1::CaseShapes& shapes) {
+  const auto list = [](const auto& tensors) {
+    std::vector<std::string> each;
+    each.reserve(tensors.size());
+    for (const v1::TensorShape& tensor : tensors) {
+      each.push_back(fmt::format("{}[{}]", tensor.dtype(), fmt::join(tensor.sizes(), ", ")));
+    }
+    return each.empty() ? "no tensor" : fmt::format("{}", fmt::join(each, ", "));
+  };
+  return fmt::format("{}{} -> {}", shapes.case_name() == "default" ? "" : shapes.case_name() + ": ",
+                     list(shapes.inputs()), list(shapes.outputs()));
+}
+
 }  // namespace scrutineer::render

@@ -26,4 +26,7 @@ std::string CauseName(v1::FailureCause cause);
 // "23.6 ms", "41.2 us".
 std::string Duration(double milliseconds);
 
+// "large: float32[4096, 512], int64[4096] -> float32[4096]". The default case is not named.
+std::string DescribeShapes(const v1::CaseShapes& shapes);
+
 }  // namespace scrutineer::render

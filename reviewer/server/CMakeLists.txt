@@ -6,7 +6,7 @@ add_custom_command(OUTPUT ${health}.pb.cc ${health}.pb.h
 set_source_files_properties(${health}.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 
 scrutineer_library(scrutineer_server
-  SOURCES gate.cc review_service.cc server.cc worker_service.cc ${health}.pb.cc
+  SOURCES gate.cc review_service.cc server.cc store_watch.cc worker_service.cc ${health}.pb.cc
   DEPS scrutineer_service scrutineer_transport scrutineer_web scrutineer_worker
        gRPC::grpc++_reflection
   PCH pch_grpc)

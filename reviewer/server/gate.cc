@@ -1,9 +1,10 @@
 #include "reviewer/server/gate.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "reviewer/service/admission.h"
+#include "reviewer/access/local_peer.h"
 #include "reviewer/telemetry/log.h"
 #include "reviewer/transport/grpc_support.h"
 
@@ -31,9 +32,14 @@ spdlog::level::level_enum LevelOf(const absl::Status& status) {
 
 absl::StatusOr<access::Caller> Gate::Identify(const grpc::ServerContext& context) {
   if (tokens_ != nullptr) return tokens_->Authenticate(Header(context, "authorization"));
-  const std::string name = Header(context, transport::kUserHeader);
-  RETURN_IF_ERROR(reviewer::CheckLabel("the user's name", name));
-  return access::Caller{name.empty() ? "anonymous" : name, access::Role::kAdmin};
+  // Such as "ipv4:127.0.0.1:40312" or "ipv6:%5B::1%5D:40312".
+  const std::string peer = absl::StrReplaceAll(context.peer(), {{"%5B", "["}, {"%5D", "]"}});
+  ASSIGN_OR_RETURN(const access::Address address,
+                   access::Address::Parse(peer.substr(peer.find(':') + 1)));
+  ASSIGN_OR_RETURN(access::Caller caller, access::AdmitOwnUser(address, address_));
+  // The port of a connection that has ended may be another user's by now.
+  if (context.IsCancelled()) return absl::CancelledError("the caller left");
+  return caller;
 }
 
 grpc::Status Gate::Handle(const grpc::ServerContext& context, const char* method,

@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 
+#include "reviewer/access/address.h"
 #include "reviewer/access/tokens.h"
 #include "reviewer/service/queue.h"
 #include "reviewer/telemetry/metrics.h"
@@ -16,9 +17,10 @@ namespace scrutineer::server {
 // ended. Thread-safe.
 class Gate {
  public:
-  // Without tokens every caller is an admin.
-  Gate(access::TokenFile* tokens, telemetry::Metrics& metrics)
-      : tokens_(tokens), metrics_(metrics) {}
+  // Without tokens it admits only the user who runs the server. `address` is where that listens,
+  // and must outlive it.
+  Gate(access::TokenFile* tokens, const access::Address& address, telemetry::Metrics& metrics)
+      : tokens_(tokens), address_(address), metrics_(metrics) {}
 
   using Handler = std::function<absl::Status(const access::Caller&)>;
   grpc::Status Handle(const grpc::ServerContext& context, const char* method,
@@ -49,6 +51,7 @@ class Gate {
   absl::StatusOr<access::Caller> Identify(const grpc::ServerContext& context);
 
   access::TokenFile* const tokens_;
+  const access::Address& address_;
   telemetry::Metrics& metrics_;
   std::atomic<bool> draining_ = false;
   std::atomic<bool> stopping_ = false;

@@ -15,7 +15,11 @@ class ReviewService final : public v1::ReviewService::Service {
   grpc::Status RunReview(ServerContext* context, const v1::ReviewRequest* request,
                          v1::Review* response) override {
     return gate_.HandleWaiting(*context, __func__, [&](const Caller& caller) -> absl::Status {
-      ASSIGN_OR_RETURN(const v1::Review submitted, Submit(caller, request));
+      ASSIGN_OR_RETURN(v1::Review submitted, Submit(caller, request));
+      if (submitted.state() == v1::REVIEW_STATE_DONE) {
+        *response = std::move(submitted);
+        return absl::OkStatus();
+      }
       absl::StatusOr<v1::Review> finished =
           desk_.Await(caller, submitted.id(), gate_.WhileWanted(*context), nullptr);
       if (!finished.ok() && request->request_id().empty()) {
@@ -84,6 +88,14 @@ class ReviewService final : public v1::ReviewService::Service {
   grpc::Status ResolveReview(ServerContext* context, const v1::ResolveReviewRequest* request,
                              v1::Review* response) override {
     return Forward(context, __func__, &Desk::Resolve, request, response);
+  }
+  grpc::Status DeleteReview(ServerContext* context, const v1::DeleteReviewRequest* request,
+                            v1::Deletion* response) override {
+    return Forward(context, __func__, &Desk::Delete, request, response);
+  }
+  grpc::Status ListDeletions(ServerContext* context, const v1::ListDeletionsRequest* request,
+                             v1::ListDeletionsResponse* response) override {
+    return Forward(context, __func__, &Desk::ListDeletions, request, response);
   }
   grpc::Status RegisterTask(ServerContext* context, const v1::RegisterTaskRequest* request,
                             v1::TaskSummary* response) override {

@@ -8,11 +8,11 @@
 #include "grpc/health/v1/health.pb.h"
 #include "reviewer/access/secrets.h"
 #include "reviewer/server/grpc_services.h"
+#include "reviewer/server/store_watch.h"
 #include "reviewer/telemetry/log.h"
 #include "reviewer/transport/grpc_support.h"
 #include "reviewer/web/site.h"
 #include "support/files.h"
-#include "support/pause.h"
 
 namespace scrutineer::server {
 namespace {
@@ -21,7 +21,6 @@ using reviewer::Queue;
 using std::chrono::milliseconds;
 using telemetry::LogEvent;
 
-constexpr milliseconds kSweepInterval{250};
 constexpr std::chrono::seconds kLastCallsPatience{5};
 
 class OwnJobs : public reviewer::JobSource {
@@ -89,12 +88,12 @@ class RunningServer : public Server {
       : store_(std::move(store)),
         tokens_(std::move(tokens)),
         queue_(*store_, metrics_, options.queue),
-        desk_(*store_, queue_, std::move(rules)),
-        gate_(tokens_.get(), metrics_),
+        desk_(*store_, queue_, {std::move(rules), options.device}),
+        grpc_address_(options.grpc),
+        gate_(tokens_.get(), grpc_address_, metrics_),
         review_service_(MakeReviewService(gate_, desk_)),
         worker_service_(MakeWorkerService(gate_, queue_)),
-        own_jobs_(queue_),
-        grpc_address_(options.grpc) {}
+        own_jobs_(queue_) {}
 
   ~RunningServer() override {
     Stop({}, [] { return true; });
@@ -124,14 +123,12 @@ class RunningServer : public Server {
                                               .key_file = options.key_file,
                                               .tokens = tokens_.get(),
                                               .healthy = [this] { return healthy_.load(); }},
-                                             desk_, metrics_));
+                                             desk_, *store_, metrics_));
     return absl::OkStatus();
   }
 
   void StartWork(reviewer::Stages* stages, const reviewer::WorkerOptions& options) {
-    sweeper_ = std::jthread([this](const std::stop_token& stop) {
-      while (Pause(kSweepInterval, stop)) Sweep();
-    });
+    watch_.emplace(*store_, queue_, [this](const absl::Status& health) { NoteHealth(health); });
     if (stages != nullptr) worker_.emplace(own_jobs_, *stages, options);
     LogEvent(spdlog::level::info, "serving",
              {{"grpc", grpc_address_.ToString()},
@@ -160,8 +157,7 @@ class RunningServer : public Server {
     }
   }
 
-  void Sweep() {
-    const absl::Status status = queue_.Sweep();
+  void NoteHealth(const absl::Status& status) {
     if (status.ok() == healthy_) return;
     SetHealthy(status.ok());
     LogEvent(status.ok() ? spdlog::level::info : spdlog::level::err,
@@ -171,7 +167,7 @@ class RunningServer : public Server {
   void Stop(milliseconds patience, const std::function<bool()>& hurry) {
     if (grpc_ == nullptr) return;
     gate_.StopTakingWork();
-    sweeper_ = {};
+    watch_.reset();
     healthy_ = false;
     grpc_->GetHealthCheckService()->Shutdown();
     if (worker_) worker_->Drain(patience, hurry);
@@ -186,16 +182,16 @@ class RunningServer : public Server {
   telemetry::Metrics metrics_;
   Queue queue_;
   reviewer::Desk desk_;
+  access::Address grpc_address_;
   Gate gate_;
   const std::unique_ptr<grpc::Service> review_service_;
   const std::unique_ptr<grpc::Service> worker_service_;
   OwnJobs own_jobs_;
-  access::Address grpc_address_;
   std::atomic<bool> healthy_ = false;
   std::unique_ptr<grpc::Server> grpc_;
   std::unique_ptr<web::Site> site_;
   std::optional<reviewer::Worker> worker_;
-  std::jthread sweeper_;
+  std::optional<StoreWatch> watch_;
 };
 
 }  // namespace

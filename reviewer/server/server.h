@@ -21,8 +21,9 @@ struct ServerOptions {
   // Takes a free port for HTTP if that one is in use.
   bool any_http_port = false;
   std::string db;
-  // The SET for requests that name none.
+  // The SET and the device for requests that name none.
   std::string rules;
+  v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
   // Any address but loopback needs all three.
   std::string tokens_file;
   std::string certificate_file;

@@ -1,10 +1,13 @@
 #include "reviewer/service/admission.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "reviewer/access/secrets.h"
 #include "reviewer/intake/tasks.h"
@@ -13,6 +16,7 @@
 #include "reviewer/pipeline/examine.h"
 #include "rules/spelling.h"
 #include "support/bundle.h"
+#include "support/hash.h"
 #include "support/profile.h"
 #include "support/text.h"
 
@@ -22,7 +26,6 @@ namespace {
 using access::Permission;
 using google::protobuf::util::TimeUtil;
 
-constexpr size_t kMaxLabelBytes = 255;
 constexpr size_t kMaxFailureBytes = size_t{64} << 10;
 constexpr size_t kMaxTaskSettingsBytes = size_t{256} << 10;
 constexpr int kMaxClaims = 256;
@@ -118,12 +121,20 @@ std::optional<v1::Failure> TakeIn(const v1::ReviewRequest& request, store::NewRe
 
 }  // namespace
 
-absl::Status CheckLabel(std::string_view field, const std::string& text) {
-  const auto control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
-  return Expect(
-      text.size() <= kMaxLabelBytes && std::ranges::none_of(text, control) &&
-          text == ValidUtf8(text),
-      fmt::format("{} must be one line of UTF-8, of at most {} bytes", field, kMaxLabelBytes));
+std::string HashRequest(v1::ReviewRequest request) {
+  request.clear_timeout();
+  if (request.mode() == v1::REVIEW_MODE_FULL) request.clear_mode();
+  Files& files = *request.mutable_submission()->mutable_files();
+  std::sort(files.pointer_begin(), files.pointer_end(),
+            [](const v1::File* a, const v1::File* b) { return a->path() < b->path(); });
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream output(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&output);
+    stream.SetSerializationDeterministic(true);
+    request.SerializeToCodedStream(&stream);
+  }
+  return Sha256(bytes);
 }
 
 absl::Status CheckTask(const v1::Task& task) {
@@ -132,6 +143,11 @@ absl::Status CheckTask(const v1::Task& task) {
   RETURN_IF_ERROR(
       Expect(v1::TaskFormat_IsValid(task.format()) && v1::Aggregate_IsValid(task.aggregate()),
              "its format or aggregate is not known to this release"));
+  std::set<std::string> names;
+  for (const v1::TaskCase& size : task.cases()) {
+    RETURN_IF_ERROR(Expect(names.insert(size.name()).second,
+                           "two of its cases are named " + rules::Quoted(size.name())));
+  }
   size_t settings = task.ByteSizeLong();
   for (const v1::File& file : task.files()) settings -= file.ByteSizeLong();
   return Expect(settings <= kMaxTaskSettingsBytes,
@@ -139,8 +155,8 @@ absl::Status CheckTask(const v1::Task& task) {
 }
 
 absl::StatusOr<rules::RuleSet> Admission::FindRules(const v1::RuleSetChoice& choice) const {
-  if (!choice.has_toml() && (choice.name().empty() || choice.name() == default_rules_.name)) {
-    return default_rules_;
+  if (!choice.has_toml() && (choice.name().empty() || choice.name() == defaults_.rules.name)) {
+    return defaults_.rules;
   }
   return RuleSetOf(choice);
 }
@@ -159,15 +175,21 @@ absl::Status Admission::CheckTerms(const access::Caller& caller,
   const std::string& set = request.rules().name();
   // Nothing can be said of how a built-in set compares with the operator's own.
   const bool stricter =
-      rules::BuiltInRuleSet(default_rules_.name).ok() &&
-      (set == "strict" || (set == "kernelbench" && default_rules_.name == "open"));
+      rules::BuiltInRuleSet(defaults_.rules.name).ok() &&
+      (set == "strict" || (set == "kernelbench" && defaults_.rules.name == "open"));
   const bool own_rules =
-      request.rules().has_toml() || !(set.empty() || set == default_rules_.name || stricter);
+      request.rules().has_toml() || !(set.empty() || set == defaults_.rules.name || stricter);
+  const bool runs = request.mode() != v1::REVIEW_MODE_STATIC;
+  const v1::DeviceKind usual_device =
+      defaults_.device == v1::DEVICE_KIND_CPU ? v1::DEVICE_KIND_CPU : v1::DEVICE_KIND_CUDA;
   const std::initializer_list<std::pair<bool, std::string_view>> choices = {
       {request.has_task() || request.has_task_hash(), "choose the task's source; name a task"},
       {request.profile().ByteSizeLong() > 0, "change the task's profile"},
       {own_rules, "choose a rule set that may be laxer than the server's"},
       {request.has_seed(), "choose the seed"},
+      {runs && request.device() != v1::DEVICE_KIND_UNSPECIFIED && request.device() != usual_device,
+       "choose the device"},
+      {runs && request.no_store(), "have a run go unrecorded"},
       {!request.author().empty() && request.author() != caller.name, "name another author"},
       {request.mode() == v1::REVIEW_MODE_DYNAMIC, "skip the static stage"},
       {request.has_intake_failure() &&
@@ -204,10 +226,14 @@ absl::StatusOr<store::NewReview> Admission::Admit(const access::Caller& caller,
   RETURN_IF_ERROR(CheckFields(request));
   ASSIGN_OR_RETURN(const rules::RuleSet set, FindRules(request.rules()));
   store::NewReview review{
-      .subject = {.device = request.device()},
+      .subject = {.device = request.device() == v1::DEVICE_KIND_UNSPECIFIED ? defaults_.device
+                                                                            : request.device()},
       .order = {.requester = caller.name,
                 .rules = ChoiceOf(set),
-                .seed = request.has_seed() ? request.seed() : access::RandomSeed()}};
+                .seed = request.has_seed() ? request.seed() : access::RandomSeed()},
+      .request_hash = HashRequest(request),
+      .chose_seed = request.has_seed(),
+      .keep = !request.no_store()};
   ASSIGN_OR_RETURN(review.subject.task, TaskOf(request));
   if (request.has_timeout()) {
     review.timeout = store::Microseconds(TimeUtil::DurationToMicroseconds(request.timeout()));

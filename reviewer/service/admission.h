@@ -8,11 +8,18 @@
 
 namespace scrutineer::reviewer {
 
+// What the operator has chosen for requests that do not say.
+struct Defaults {
+  rules::RuleSet rules;
+  // Unspecified leaves it to the queue, which wants a GPU once it has had one.
+  v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
+};
+
 // Turns requests into what the store keeps, or refuses them. Thread-safe.
 class Admission {
  public:
-  Admission(store::Store& store, rules::RuleSet default_rules)
-      : store_(store), default_rules_(std::move(default_rules)) {}
+  Admission(store::Store& store, Defaults defaults)
+      : store_(store), defaults_(std::move(defaults)) {}
 
   // A mistake in the request is an error. One in the submission or task is a verdict: the result
   // then has its assessment.
@@ -28,11 +35,11 @@ class Admission {
   absl::StatusOr<std::optional<v1::Task>> TaskOf(const v1::ReviewRequest& request) const;
 
   store::Store& store_;
-  const rules::RuleSet default_rules_;
+  const Defaults defaults_;
 };
 
-// InvalidArgument unless it is one short line of UTF-8.
-absl::Status CheckLabel(std::string_view field, const std::string& text);
+// Covers all that a request asks for, but for how long it may take.
+std::string HashRequest(v1::ReviewRequest request);
 
 // InvalidArgument or OutOfRange, with the cause.
 absl::Status CheckTask(const v1::Task& task);

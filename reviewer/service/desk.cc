@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+#include <google/protobuf/util/time_util.h>
 
 #include "reviewer/pipeline/assess.h"
 #include "reviewer/pipeline/examine.h"
@@ -34,9 +35,25 @@ absl::StatusOr<v1::Review> Desk::Visible(const Caller& caller, const std::string
                                          int judgement) {
   RETURN_IF_ERROR(caller.Require(Permission::kReadOwn, "read reviews"));
   if (!CheckLabel("", id).ok()) return store::NoSuchReview(id);
-  ASSIGN_OR_RETURN(v1::Review review, store_.Get(id, judgement));
-  if (!caller.Sees(review)) return store::NoSuchReview(id);
+  absl::StatusOr<v1::Review> review = store_.Get(id, judgement);
+  if (absl::IsNotFound(review.status()) && caller.May(Permission::kReadAll)) {
+    if (const absl::StatusOr<v1::Deletion> record = store_.GetDeletion(id); record.ok()) {
+      return absl::NotFoundError(
+          fmt::format("review {} was deleted by {} at {}{}{}", id, record->deleter(),
+                      google::protobuf::util::TimeUtil::ToString(record->delete_time()),
+                      record->reason().empty() ? "" : ": ", record->reason()));
+    }
+  }
+  if (review.ok() && !caller.Sees(*review)) return store::NoSuchReview(id);
   return review;
+}
+
+v1::Review Desk::HandOver(const Caller& caller, v1::Review review) {
+  // If this fails, a sweep removes it later.
+  if (review.state() == v1::REVIEW_STATE_DONE) {
+    store_.DropIfUnkept(review.id(), caller.name).IgnoreError();
+  }
+  return caller.View(std::move(review));
 }
 
 absl::StatusOr<std::vector<v1::Review>> Desk::Submit(
@@ -51,10 +68,12 @@ absl::StatusOr<std::vector<v1::Review>> Desk::Submit(
   size_t bytes = 0;
   for (size_t i = 0; i < requests.size(); ++i) {
     RETURN_IF_ERROR(CheckLabel("the request id", requests[i]->request_id()));
-    ASSIGN_OR_RETURN(auto first, store_.FindRequest(caller.name, requests[i]->request_id()));
+    // Before admission, since its task or the default rule set may have changed since.
+    ASSIGN_OR_RETURN(auto first, store_.FindRequest(caller.name, requests[i]->request_id(),
+                                                    HashRequest(*requests[i])));
     if (first) {
       if (!caller.Sees(*first)) return absl::AlreadyExistsError("that request id is taken");
-      reviews[i] = caller.View(*std::move(first));
+      reviews[i] = *std::move(first);
       continue;
     }
     absl::StatusOr<store::NewReview> review = admission_.Admit(caller, *requests[i]);
@@ -69,12 +88,14 @@ absl::StatusOr<std::vector<v1::Review>> Desk::Submit(
     admitted.push_back(*std::move(review));
     places.push_back(i);
   }
-  if (admitted.empty()) return reviews;
-  ASSIGN_OR_RETURN(auto added, store_.Add(admitted, LimitsOf(caller)));
-  for (size_t i = 0; i < added.size(); ++i) {
-    if (added[i].is_new) queue_.Announce(added[i].review);
-    reviews[places[i]] = caller.View(std::move(added[i].review));
+  if (!admitted.empty()) {
+    ASSIGN_OR_RETURN(auto added, store_.Add(admitted, LimitsOf(caller)));
+    for (size_t i = 0; i < added.size(); ++i) {
+      if (added[i].is_new) queue_.Announce(added[i].review);
+      reviews[places[i]] = std::move(added[i].review);
+    }
   }
+  for (v1::Review& review : reviews) review = HandOver(caller, std::move(review));
   return reviews;
 }
 
@@ -88,14 +109,17 @@ absl::StatusOr<store::Assessment> Desk::AssessHere(const store::Subject& subject
 }
 
 absl::StatusOr<v1::Review> Desk::ReviewHere(const Caller& caller, const v1::ReviewRequest& request,
-                                            Stages& stages, const Observer& observer,
-                                            store::Store& destination) {
+                                            Stages& stages, const Observer& observer) {
   ASSIGN_OR_RETURN(store::NewReview review, admission_.Admit(caller, request));
   if (!review.assessment) {
     ASSIGN_OR_RETURN(review.assessment,
                      AssessHere(review.subject, review.order, review.submission, stages, observer));
   }
-  ASSIGN_OR_RETURN(auto added, destination.Add({&review, 1}, {}));
+  std::unique_ptr<store::Store> scratch;
+  if (!review.keep) {
+    ASSIGN_OR_RETURN(scratch, store::Store::Open(std::string(store::kInMemory)));
+  }
+  ASSIGN_OR_RETURN(auto added, (scratch ? *scratch : store_).Add({&review, 1}, {}));
   return caller.View(std::move(added[0].review));
 }
 
@@ -118,7 +142,7 @@ absl::StatusOr<v1::Review> Desk::Await(const Caller& caller, const std::string& 
     }));
     ASSIGN_OR_RETURN(review, store_.Get(id));
   }
-  return caller.View(std::move(review));
+  return HandOver(caller, std::move(review));
 }
 
 absl::StatusOr<v1::Review> Desk::Get(const Caller& caller, const v1::GetReviewRequest& request) {
@@ -126,7 +150,7 @@ absl::StatusOr<v1::Review> Desk::Get(const Caller& caller, const v1::GetReviewRe
     RETURN_IF_ERROR(caller.Require(Permission::kReadAll, "read a review's history"));
   }
   ASSIGN_OR_RETURN(v1::Review review, Visible(caller, request.id(), request.judgement()));
-  return caller.View(std::move(review));
+  return HandOver(caller, std::move(review));
 }
 
 absl::StatusOr<v1::Submission> Desk::GetSubmission(const Caller& caller,
@@ -145,7 +169,7 @@ absl::StatusOr<v1::Review> Desk::Cancel(const Caller& caller,
   const absl::Status status = job.ok() ? queue_.Cancel(*job, caller.name) : job.status();
   if (!absl::IsFailedPrecondition(status)) RETURN_IF_ERROR(status);
   ASSIGN_OR_RETURN(v1::Review review, store_.Get(request.id()));
-  return caller.View(std::move(review));
+  return HandOver(caller, std::move(review));
 }
 
 absl::StatusOr<v1::Review> Desk::Resolve(const Caller& caller,
@@ -171,6 +195,21 @@ absl::StatusOr<v1::Review> Desk::Resolve(const Caller& caller,
                        {"reviewer", caller.name},
                        {"accepted", request.decision() == v1::DECISION_ACCEPT}});
   return caller.View(std::move(review));
+}
+
+absl::StatusOr<v1::Deletion> Desk::Delete(const Caller& caller,
+                                          const v1::DeleteReviewRequest& request) {
+  RETURN_IF_ERROR(caller.Require(Permission::kDeleteOwn, "delete a review"));
+  if (!CheckLabel("", request.id()).ok()) return store::NoSuchReview(request.id());
+  RETURN_IF_ERROR(CheckLabel("the reason", request.reason()));
+  v1::Deletion asked;
+  asked.set_id(request.id());
+  asked.set_deleter(caller.name);
+  asked.set_reason(request.reason());
+  ASSIGN_OR_RETURN(v1::Deletion record,
+                   store_.Delete(std::move(asked), !caller.May(Permission::kDeleteAny)));
+  queue_.AnnounceDeleted(record);
+  return record;
 }
 
 }  // namespace scrutineer::reviewer

@@ -1,4 +1,5 @@
 #include <absl/strings/escaping.h>
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 #include <google/protobuf/util/time_util.h>
 
@@ -9,6 +10,7 @@
 #include "reviewer/service/desk.h"
 #include "support/bundle.h"
 #include "support/hash.h"
+#include "support/text.h"
 
 namespace scrutineer::reviewer {
 namespace {
@@ -91,6 +93,26 @@ absl::StatusOr<v1::ListReviewsResponse> Desk::List(const Caller& caller,
         PageToken(query, TimeUtil::ToString(reviews.back().create_time())));
   }
   for (v1::Review& review : reviews) *response.add_reviews() = caller.View(std::move(review));
+  return response;
+}
+
+absl::StatusOr<v1::ListDeletionsResponse> Desk::ListDeletions(
+    const Caller& caller, const v1::ListDeletionsRequest& request) {
+  RETURN_IF_ERROR(caller.Require(Permission::kReadAll, "read what was deleted"));
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const std::string place, PlaceOf(request.page_token(), "deletions"));
+  int64_t before = INT64_MAX;
+  if (!request.page_token().empty() && !absl::SimpleAtoi(place, &before)) return WrongToken();
+  ASSIGN_OR_RETURN(std::vector<v1::Deletion> records,
+                   store_.ListDeletions(store::Microseconds(before), size + 1));
+
+  v1::ListDeletionsResponse response;
+  if (std::ssize(records) > size) {
+    records.pop_back();
+    before = TimeUtil::TimestampToMicroseconds(records.back().delete_time());
+    response.set_next_page_token(PageToken("deletions", std::to_string(before)));
+  }
+  response.mutable_deletions()->Assign(records.begin(), records.end());
   return response;
 }
 

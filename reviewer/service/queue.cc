@@ -9,8 +9,8 @@
 #include "reviewer/pipeline/assess.h"
 #include "reviewer/pipeline/examine.h"
 #include "reviewer/render/words.h"
-#include "reviewer/service/admission.h"
 #include "reviewer/telemetry/log.h"
+#include "support/text.h"
 
 namespace scrutineer::reviewer {
 namespace {
@@ -52,6 +52,20 @@ void Queue::AnnounceAgain(const std::string& id) {
   wakeups_.Notify(kNewJobs);
 }
 
+void Queue::AnnounceDeleted(const v1::Deletion& deletion) {
+  LogEvent(spdlog::level::info, "deleted",
+           {{"review", deletion.id()}, {"deleter", deletion.deleter()}});
+  wakeups_.Notify(deletion.id());
+}
+
+absl::Status Queue::AbandonIfDamaged(const std::string& id, const absl::Status& status) {
+  if (!absl::IsDataLoss(status)) return status;
+  RETURN_IF_ERROR(store_.Abandon(id, status));
+  LogEvent(spdlog::level::err, "abandoned", {{"review", id}, {"error", MessageOf(status)}});
+  wakeups_.Notify(id);
+  return absl::OkStatus();
+}
+
 absl::Status Queue::Follow(const std::string& id, const KeepWaiting& keep_waiting,
                            const std::function<void(const v1::Review&)>& on_change) {
   std::string reported;
@@ -74,9 +88,17 @@ absl::StatusOr<v1::LeaseJobResponse> Queue::LeaseNow(const store::LeaseTerms& te
   ASSIGN_OR_RETURN(const std::optional<store::QueuedJob> queued, store_.Lease(terms));
   if (!queued) return response;
   const v1::Review& request = queued->subject.request;
-  ASSIGN_OR_RETURN(v1::Submission code, store_.GetSubmission(request.submission_hash()));
+  absl::StatusOr<v1::Submission> code = store_.GetSubmission(request.submission_hash());
+  if (code.ok() && code->files().empty()) code = absl::DataLossError("the store lacks its code");
+  if (!code.ok()) {
+    const absl::Status status = AbandonIfDamaged(request.id(), code.status());
+    // The review may have been deleted just now.
+    if (!absl::IsFailedPrecondition(status)) RETURN_IF_ERROR(status);
+    return response;
+  }
   v1::Job& job = *response.mutable_job();
-  ASSIGN_OR_RETURN(job, MakeJob(queued->subject, queued->order, std::move(code)));
+  ASSIGN_OR_RETURN(job, MakeJob(queued->subject, queued->order, *std::move(code)));
+  if (queued->screening) job.set_mode(v1::REVIEW_MODE_STATIC);
   job.mutable_lease()->set_review_id(request.id());
   job.mutable_lease()->set_token(terms.token);
   *job.mutable_lease_duration() = TimeUtil::MicrosecondsToDuration(terms.duration.count());
@@ -138,10 +160,20 @@ absl::Status Queue::Finish(const store::QueuedJob& job, const std::optional<std:
   return absl::OkStatus();
 }
 
+absl::Status Queue::Deliver(const v1::CompleteJobRequest& request) {
+  const v1::Lease& lease = request.lease();
+  ASSIGN_OR_RETURN(const store::QueuedJob job, store_.GetJob(lease.review_id()));
+  if (!job.screening || !IsWorthRunning(request.evidence())) {
+    return Finish(job, lease.token(), request.evidence());
+  }
+  RETURN_IF_ERROR(store_.PassScreening(lease.review_id(), lease.token()));
+  wakeups_.Notify(kNewJobs);
+  return absl::OkStatus();
+}
+
 absl::Status Queue::Complete(const v1::CompleteJobRequest& request) {
   const v1::Lease& lease = request.lease();
-  const absl::StatusOr<store::QueuedJob> job = store_.GetJob(lease.review_id());
-  absl::Status status = job.ok() ? Finish(*job, lease.token(), request.evidence()) : job.status();
+  absl::Status status = AbandonIfDamaged(lease.review_id(), Deliver(request));
   if (absl::IsFailedPrecondition(status)) {
     metrics_.CountStaleResult();
     LogEvent(spdlog::level::warn, "stale result refused", {{"review", lease.review_id()}});
@@ -163,24 +195,27 @@ absl::Status Queue::Cancel(const store::QueuedJob& job, const std::string& cance
                 FailedWith(v1::FAILURE_CAUSE_CANCELLED, "cancelled by " + canceller, true));
 }
 
+absl::Status Queue::EndOverdue(const store::OverdueJob& overdue) {
+  ASSIGN_OR_RETURN(const store::QueuedJob job, store_.GetJob(overdue.id));
+  if (job.judgement != overdue.judgement) return absl::OkStatus();
+  return Finish(job, std::nullopt,
+                overdue.past_deadline
+                    ? FailedWith(v1::FAILURE_CAUSE_DEADLINE_EXCEEDED,
+                                 "the review did not finish within its timeout", true)
+                    : FailedWith(v1::FAILURE_CAUSE_WORKER_LOST,
+                                 fmt::format("its worker was lost on each of {} attempts",
+                                             options_.max_attempts),
+                                 false));
+}
+
 absl::Status Queue::Sweep() {
   ASSIGN_OR_RETURN(const auto overdue_jobs, store_.Overdue(options_.max_attempts));
   for (const store::OverdueJob& overdue : overdue_jobs) {
-    absl::StatusOr<store::QueuedJob> job = store_.GetJob(overdue.id);
-    absl::Status status = job.status();
-    if (job.ok() && job->judgement == overdue.judgement) {
-      status = Finish(*job, std::nullopt,
-                      overdue.past_deadline
-                          ? FailedWith(v1::FAILURE_CAUSE_DEADLINE_EXCEEDED,
-                                       "the review did not finish within its timeout", true)
-                          : FailedWith(v1::FAILURE_CAUSE_WORKER_LOST,
-                                       fmt::format("its worker was lost on each of {} attempts",
-                                                   options_.max_attempts),
-                                       false));
-    }
+    const absl::Status status = AbandonIfDamaged(overdue.id, EndOverdue(overdue));
     // Another server may have been quicker.
     if (!absl::IsFailedPrecondition(status)) RETURN_IF_ERROR(status);
   }
+  RETURN_IF_ERROR(store_.DropUnfetched());
   ASSIGN_OR_RETURN(const store::QueueSize size, store_.MeasureQueue());
   metrics_.SetQueue(size.waiting, size.running);
   return absl::OkStatus();

@@ -33,6 +33,8 @@ class Queue {
   // For a review that has just been stored, and for one that has just been queued again.
   void Announce(const v1::Review& review);
   void AnnounceAgain(const std::string& id);
+  // Wakes those who wait for it.
+  void AnnounceDeleted(const v1::Deletion& deletion);
 
   // Calls `on_change` with the state and progress now and whenever they change, until it is DONE.
   // It outlasts a restart of the database.
@@ -49,11 +51,16 @@ class Queue {
   // FailedPrecondition if the job has ended.
   absl::Status Cancel(const store::QueuedJob& job, const std::string& canceller);
 
-  // Ends the jobs that are past their deadline or out of attempts. Any server may call it.
+  // Ends the jobs that are past their deadline or out of attempts, and removes the reviews that
+  // nobody has fetched and that are not to be kept. Any server may call it.
   absl::Status Sweep();
 
  private:
   absl::StatusOr<v1::LeaseJobResponse> LeaseNow(const store::LeaseTerms& terms);
+  absl::Status Deliver(const v1::CompleteJobRequest& request);
+  absl::Status EndOverdue(const store::OverdueJob& overdue);
+  // Gives any status but DataLoss back as it is.
+  absl::Status AbandonIfDamaged(const std::string& id, const absl::Status& status);
   absl::Status Finish(const store::QueuedJob& job, const std::optional<std::string>& token,
                       v1::Evidence evidence);
 

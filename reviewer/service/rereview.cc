@@ -4,6 +4,7 @@
 #include "reviewer/pipeline/assess.h"
 #include "reviewer/service/desk.h"
 #include "reviewer/telemetry/log.h"
+#include "support/text.h"
 
 namespace scrutineer::reviewer {
 namespace {

@@ -38,7 +38,8 @@ struct Dialect {
   std::string_view now;
 };
 
-// Not thread-safe. Unavailable means that trying again can help; ResourceExhausted, a full disk.
+// Not thread-safe. Unavailable means that trying again can help; ResourceExhausted, a full disk;
+// DataLoss, damage.
 class Connection {
  public:
   virtual ~Connection() = default;
@@ -47,15 +48,28 @@ class Connection {
   // One statement, with its parameters written $1, $2 and so on.
   virtual absl::StatusOr<Rows> Query(const std::string& sql, const Parameters& parameters) = 0;
 
+  // Looks for damage, as far as that is quick.
+  virtual absl::Status CheckIntact() { return absl::OkStatus(); }
+  // The damage that the database itself has reported since the last call, if any.
+  absl::Status TakeDamage() { return std::exchange(damage_, absl::OkStatus()); }
+
   absl::Status Execute(std::string_view sql, const Parameters& parameters = {}) {
     return sql.empty() ? absl::OkStatus() : Query(std::string(sql), parameters).status();
   }
+
+ protected:
+  absl::Status Damaged(const std::string& message) {
+    return damage_ = absl::DataLossError(message);
+  }
+
+ private:
+  absl::Status damage_;
 };
 
 inline constexpr std::string_view kInMemory = ":memory:";
 
-// Makes the file, private to this user, and the folders above it.
-absl::StatusOr<std::unique_ptr<Connection>> ConnectSqlite(const std::string& path);
+// With `create` it makes the file, private to this user, and the folders above it.
+absl::StatusOr<std::unique_ptr<Connection>> ConnectSqlite(const std::string& path, bool create);
 absl::StatusOr<std::unique_ptr<Connection>> ConnectPostgres(const std::string& url);
 
 // The URL's host and database, without its password.

@@ -15,7 +15,7 @@ std::string Key(const std::string& hash) {
 }
 
 template <typename Message>
-absl::StatusOr<std::string> Put(Connection& sql, std::string hash, const Message& message) {
+absl::StatusOr<std::string> Insert(Connection& sql, std::string hash, const Message& message) {
   const std::string key = Key<Message>(hash);
   // Asking first spares sending a large task with every review.
   ASSIGN_OR_RETURN(const Rows known, sql.Query("SELECT 1 FROM contents WHERE hash = $1", {key}));
@@ -24,6 +24,19 @@ absl::StatusOr<std::string> Put(Connection& sql, std::string hash, const Message
                                 {key, Bytes(message)}));
   }
   return hash;
+}
+
+template <typename Message>
+absl::StatusOr<std::string> Put(Connection& sql, int64_t review, const std::string& hash,
+                                const Message& message) {
+  RETURN_IF_ERROR(sql.Execute("INSERT INTO uses VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                              {review, Key<Message>(hash)}));
+  return Insert(sql, hash, message);
+}
+
+template <typename Message>
+bool IsDamaged(const Row& content) {
+  return content[0].starts_with(Key<Message>("")) && !Parse<Message>(content[1]).ok();
 }
 
 template <typename Message>
@@ -39,16 +52,45 @@ absl::StatusOr<Message> Read(Connection& sql, const std::string& hash) {
 
 }  // namespace
 
-absl::StatusOr<std::string> PutRules(Connection& sql, const v1::RuleSetChoice& rules) {
-  return Put(sql, Sha256(rules.SerializeAsString()), rules);
+absl::StatusOr<std::string> PutRules(Connection& sql, int64_t review,
+                                     const v1::RuleSetChoice& rules) {
+  return Put(sql, review, Sha256(rules.SerializeAsString()), rules);
 }
 
-absl::StatusOr<std::string> PutTask(Connection& sql, const v1::Task& task) {
-  return Put(sql, HashTask(task), task);
+absl::StatusOr<std::string> PutTask(Connection& sql, int64_t review, const v1::Task& task) {
+  return Put(sql, review, HashTask(task), task);
 }
 
-absl::Status PutSubmission(Connection& sql, const std::string& hash, const v1::Submission& code) {
-  return Put(sql, hash, code).status();
+absl::Status PutSubmission(Connection& sql, int64_t review, const std::string& hash,
+                           const v1::Submission& code) {
+  return Put(sql, review, hash, code).status();
+}
+
+absl::Status ReleaseContents(Connection& sql, int64_t review) {
+  ASSIGN_OR_RETURN(const Rows used,
+                   sql.Query("DELETE FROM uses WHERE review = $1 RETURNING content", {review}));
+  for (const Row& content : used) {
+    RETURN_IF_ERROR(
+        sql.Execute("DELETE FROM contents WHERE hash = $1 "
+                    "AND NOT EXISTS (SELECT 1 FROM uses WHERE uses.content = $1) "
+                    "AND NOT EXISTS (SELECT 1 FROM task_names WHERE $2 || task_names.hash = $1)",
+                    {content[0], Key<v1::Task>("")}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DropDamagedContents(Connection& sql, int64_t review) {
+  ASSIGN_OR_RETURN(const Rows contents,
+                   sql.Query("SELECT hash, contents.content FROM uses JOIN contents "
+                             "ON hash = uses.content WHERE review = $1",
+                             {review}));
+  for (const Row& content : contents) {
+    if (IsDamaged<v1::Submission>(content) || IsDamaged<v1::Task>(content) ||
+        IsDamaged<v1::RuleSetChoice>(content)) {
+      RETURN_IF_ERROR(sql.Execute("DELETE FROM contents WHERE hash = $1", {content[0]}));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::RuleSetChoice> ReadRules(Connection& sql, const std::string& hash) {
@@ -81,7 +123,9 @@ absl::StatusOr<v1::Task> Store::GetTaskByName(const std::string& name) {
 
 absl::Status Store::RegisterTask(const v1::Task& task, bool replace) {
   return database_.Write([&](Connection& sql) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::string hash, PutTask(sql, task));
+    // A deletion must not take the task between its storing and its naming.
+    RETURN_IF_ERROR(sql.Execute(sql.dialect().take_turn));
+    ASSIGN_OR_RETURN(const std::string hash, Insert(sql, HashTask(task), task));
     ASSIGN_OR_RETURN(
         const Rows written,
         sql.Query("INSERT INTO task_names VALUES ($1, $2) ON CONFLICT (name) DO UPDATE "

@@ -6,6 +6,7 @@ namespace scrutineer::store {
 namespace {
 
 constexpr size_t kConnections = 8;
+constexpr std::chrono::minutes kDamageMemory{1};
 
 }  // namespace
 
@@ -25,9 +26,17 @@ absl::StatusOr<std::unique_ptr<Connection>> Database::Begin(std::unique_ptr<Conn
   if (!postgres_ && url_.find("://") != std::string::npos) {
     return absl::InvalidArgumentError("a store is a SQLite file's path or a postgresql:// URL");
   }
-  ASSIGN_OR_RETURN(idle, postgres_ ? ConnectPostgres(url_) : ConnectSqlite(url_));
+  idle.reset();
+  ASSIGN_OR_RETURN(idle, postgres_ ? ConnectPostgres(url_) : ConnectSqlite(url_, !opened_));
+  opened_ = true;
   RETURN_IF_ERROR(begin(*idle));
   return idle;
+}
+
+absl::Status Database::RecentDamage() {
+  const std::scoped_lock lock(mutex_);
+  const bool recent = std::chrono::steady_clock::now() - damage_time_ < kDamageMemory;
+  return recent ? damage_ : absl::OkStatus();
 }
 
 absl::Status Database::Transact(bool write, const std::function<absl::Status(Connection&)>& work) {
@@ -45,6 +54,10 @@ absl::Status Database::Transact(bool write, const std::function<absl::Status(Con
     // It fails where the transaction has already ended. Begin finds out if the connection has.
     if (sql != nullptr && !committed) sql->Execute("ROLLBACK").IgnoreError();
     const std::scoped_lock lock(mutex_);
+    if (absl::Status damage = sql != nullptr ? sql->TakeDamage() : absl::OkStatus(); !damage.ok()) {
+      damage_ = std::move(damage);
+      damage_time_ = std::chrono::steady_clock::now();
+    }
     idle_.push_back(std::move(sql));
     returned_.notify_one();
   };

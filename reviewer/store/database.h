@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -21,6 +23,9 @@ class Database {
 
   // Safe to print.
   std::string Describe() const;
+
+  // The damage to the file that a transaction ran into in the last minute, if any.
+  absl::Status RecentDamage();
 
   // `work` takes a Connection& and gives a Status or a StatusOr. It is committed if that is OK.
   template <typename Work>
@@ -50,12 +55,16 @@ class Database {
 
   const std::string url_;
   const bool postgres_;
+  // A file that goes missing later is not made anew, which would hide the loss.
+  std::atomic<bool> opened_ = false;
   // SQLite's own wait for a writer is a sleep; ours ends as soon as it can.
   std::mutex sqlite_writer_;
   std::mutex mutex_;
   std::condition_variable returned_;
   // One for each connection that may be used, and null until it is made.
   std::vector<std::unique_ptr<Connection>> idle_;
+  absl::Status damage_;
+  std::chrono::steady_clock::time_point damage_time_;
 };
 
 }  // namespace scrutineer::store

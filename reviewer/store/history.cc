@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "reviewer/store/tables.h"
+#include "support/acceptance.h"
 
 namespace scrutineer::store {
 namespace {
@@ -28,6 +29,16 @@ int JudgementInForce(const v1::Review& review) {
   return number;
 }
 
+// A message can parse and still be damaged, and these numbers are used as indices.
+absl::Status CheckNumbers(const v1::Review& review) {
+  bool fit = true;
+  for (int i = 0; i < review.judgements_size(); ++i) fit &= review.judgements(i).number() == i + 1;
+  for (const v1::Resolution& resolution : review.resolutions()) {
+    fit &= resolution.judgement() >= 1 && resolution.judgement() <= review.judgements_size();
+  }
+  return fit ? absl::OkStatus() : absl::DataLossError("the store has a damaged history");
+}
+
 void SetOutcome(v1::Verdict waived, v1::Review& review) {
   review.set_outcome(review.verdict());
   if (review.resolutions().empty()) return;
@@ -37,12 +48,9 @@ void SetOutcome(v1::Verdict waived, v1::Review& review) {
     review.set_resolved(true);
     return;
   }
-  const v1::Judgement& answered = review.judgements(last.judgement() - 1);
-  if (review.verdict() == v1::VERDICT_REJECTED && answered.verdict() != v1::VERDICT_REJECTED)
+  if (!AcceptanceHolds(review.judgements(last.judgement() - 1),
+                       review.judgements(review.judgement() - 1))) {
     return;
-  const auto& seen = answered.blocking_rule_ids();
-  for (const std::string& rule : review.judgements(review.judgement() - 1).blocking_rule_ids()) {
-    if (std::find(seen.begin(), seen.end(), rule) == seen.end()) return;
   }
   review.set_outcome(waived);
   review.set_resolved(true);
@@ -55,6 +63,7 @@ void ShowEvidence(v1::Evidence evidence, v1::Review& review) {
   review.mutable_probes()->Swap(evidence.mutable_probes());
   review.mutable_kernels()->Swap(evidence.mutable_kernels());
   review.mutable_stage_times()->Swap(evidence.mutable_stage_times());
+  review.mutable_shapes()->Swap(evidence.mutable_shapes());
 }
 
 }  // namespace
@@ -71,6 +80,10 @@ absl::StatusOr<v1::Review> ReadReview(Connection& sql, int64_t review, int judge
   RETURN_IF_ERROR(ReadState(sql, review, whole));
   RETURN_IF_ERROR(ReadAll(sql, "SELECT summary FROM judgements WHERE review = $1 ORDER BY number",
                           review, *whole.mutable_judgements()));
+  RETURN_IF_ERROR(ReadAll(sql,
+                          "SELECT resolution FROM resolutions WHERE review = $1 ORDER BY number",
+                          review, *whole.mutable_resolutions()));
+  RETURN_IF_ERROR(CheckNumbers(whole));
   const int in_force = JudgementInForce(whole);
   const int shown = judgement == 0 ? in_force : judgement;
   if (shown == 0) return whole;
@@ -87,9 +100,6 @@ absl::StatusOr<v1::Review> ReadReview(Connection& sql, int64_t review, int judge
   ShowEvidence(std::move(evidence), whole);
   whole.set_judgement(shown);
   *whole.mutable_finish_time() = whole.judgements(shown - 1).create_time();
-  RETURN_IF_ERROR(ReadAll(sql,
-                          "SELECT resolution FROM resolutions WHERE review = $1 ORDER BY number",
-                          review, *whole.mutable_resolutions()));
   if (shown == in_force) SetOutcome(static_cast<v1::Verdict>(Integer(rows[0][2])), whole);
   // Pipelines score by the outcome alone, and a submission that was not read has earned none.
   if (whole.mode() == v1::REVIEW_MODE_DYNAMIC && whole.outcome() == v1::VERDICT_ACCEPTED) {
@@ -108,10 +118,11 @@ absl::StatusOr<v1::Judgement> AppendJudgement(Connection& sql, int64_t review, i
   summary.set_applied(!assessment.order.preview && !says_nothing);
   ASSIGN_OR_RETURN(const int64_t now, Now(sql));
   *summary.mutable_create_time() = TimeUtil::MicrosecondsToTimestamp(std::max(now, review));
-  ASSIGN_OR_RETURN(const std::string rules, PutRules(sql, assessment.order.rules));
+  ASSIGN_OR_RETURN(const std::string rules, PutRules(sql, review, assessment.order.rules));
   RETURN_IF_ERROR(sql.Execute("INSERT INTO judgements VALUES ($1, $2, $3, $4, $5, $6, $7)",
                               {review, number, rules, int64_t{assessment.waived}, Bytes(summary),
                                Bytes(assessment.judged), Bytes(assessment.evidence)}));
+  RETURN_IF_ERROR(AwaitFetch(sql, review));
   return summary;
 }
 

@@ -84,11 +84,12 @@ class PostgresConnection : public Connection {
   }
 
  private:
-  absl::Status Error(const PGresult* result) const {
+  absl::Status Error(const PGresult* result) {
     const char* field = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const std::string_view state = field != nullptr ? field : "08";
     const std::string message = Message(PQerrorMessage(link_.get()));
     if (state == "53100") return absl::ResourceExhaustedError(message);
+    if (state == "XX001" || state == "XX002") return Damaged(message);
     if (state == "22021") return absl::InvalidArgumentError("a name is not plain UTF-8 text");
     // Connection, transaction state, rollback, resources, operator, system.
     for (const std::string_view passing : {"08", "25", "40", "53", "57", "58"}) {

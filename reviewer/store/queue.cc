@@ -11,10 +11,15 @@ namespace {
 using std::chrono::minutes;
 using std::chrono::seconds;
 
-// Jobs are left for GPU workers this long after one was last heard of.
+// Jobs wait for a GPU worker this long after one was last heard of.
 constexpr Microseconds kGpuPatience = minutes(10);
 constexpr Microseconds kGpuSightingInterval = seconds(10);
+// An idle worker leases a job sooner than this, and reads it as part of its run.
+constexpr Microseconds kScreeningDelay = seconds(1);
 constexpr int64_t kNoDeadline = std::numeric_limits<int64_t>::max();
+
+// The column `screening` of `jobs`.
+enum Screening : int64_t { kUnscreened = 0, kBeingScreened = 1, kScreened = 2 };
 
 // Puts the database's clock in place of {now}.
 absl::StatusOr<Rows> QueryAtNow(Connection& sql, std::string_view query,
@@ -36,44 +41,99 @@ absl::Status NoteGpu(Connection& sql) {
       .status();
 }
 
+// How long ago a worker with a GPU was heard of. Nothing if the store has never had one.
+absl::StatusOr<std::optional<Microseconds>> TimeWithoutGpu(Connection& sql) {
+  ASSIGN_OR_RETURN(const Rows rows,
+                   QueryAtNow(sql, "SELECT {now} - seen FROM gpu_sighting WHERE seen > 0", {}));
+  if (rows.empty()) return std::nullopt;
+  return Microseconds(Integer(rows[0][0]));
+}
+
 // The `needs` that a worker meets, as a list in SQL.
-absl::StatusOr<std::string> Offers(Connection& sql, const LeaseTerms& terms) {
-  if (terms.gpu) {
-    RETURN_IF_ERROR(NoteGpu(sql));
-    return terms.cpu ? "'gpu', 'any', 'cpu'" : "'gpu', 'any'";
-  }
+const char* Offers(const LeaseTerms& terms, std::optional<Microseconds> without_gpu) {
+  if (terms.gpu) return terms.cpu ? "'gpu', 'any', 'cpu'" : "'gpu', 'any'";
   if (!terms.cpu) return "'reading'";
-  ASSIGN_OR_RETURN(const Rows seen,
-                   QueryAtNow(sql, "SELECT 1 FROM gpu_sighting WHERE seen > {now} - $1",
-                              {kGpuPatience.count()}));
-  if (!seen.empty()) return "'cpu'";
-  return terms.last_resort ? "'cpu', 'any', 'gpu'" : "'cpu', 'any'";
+  if (terms.last_resort && without_gpu.value_or(kGpuPatience) >= kGpuPatience) {
+    return "'cpu', 'any', 'gpu'";
+  }
+  return without_gpu ? "'cpu'" : "'cpu', 'any'";
+}
+
+// Leases the oldest free job that meets the condition, and gives its review.
+absl::StatusOr<std::optional<int64_t>> TakeOldest(Connection& sql, const LeaseTerms& terms,
+                                                  const std::string& condition,
+                                                  Screening screening) {
+  // A worker holds one retried job at a time. Otherwise a job that kills workers would use up the
+  // attempts of those that were running beside it.
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      QueryAtNow(sql,
+                 "UPDATE jobs SET attempts = attempts + 1, worker = $1, worker_has_gpu = $2, "
+                 "token = $3, expiry = {now} + $4, progress = NULL, screening = $6 WHERE review = ("
+                 "SELECT review FROM jobs WHERE " +
+                     condition +
+                     " AND expiry <= {now} AND deadline > {now} AND attempts < $5 AND "
+                     "(attempts = 0 OR NOT EXISTS (SELECT 1 FROM jobs held WHERE held.worker = $1 "
+                     "AND held.attempts > 1 AND held.expiry > {now})) "
+                     "ORDER BY queued LIMIT 1 {lock_free_rows}) RETURNING review",
+                 {terms.worker, int64_t{terms.gpu}, terms.token, terms.duration.count(),
+                  terms.max_attempts, int64_t{screening}}));
+  if (rows.empty()) return std::nullopt;
+  return Integer(rows[0][0]);
 }
 
 absl::Status NoJob() {
   return absl::FailedPreconditionError("the lease has expired, or the review has ended");
 }
 
+// A review that has been deleted has no job either.
+absl::StatusOr<int64_t> WithJob(absl::StatusOr<int64_t> review) {
+  return absl::IsNotFound(review.status()) ? NoJob() : std::move(review);
+}
+
 absl::StatusOr<QueuedJob> ReadJob(Connection& sql, int64_t review) {
   ASSIGN_OR_RETURN(const Rows rows, sql.Query("SELECT requester, seed, preview, judgement, "
-                                              "rules_hash FROM jobs WHERE review = $1",
+                                              "rules_hash, screening FROM jobs WHERE review = $1",
                                               {review}));
   if (rows.empty()) return NoJob();
   const Row& row = rows[0];
-  QueuedJob job{.order = {.requester = row[0],
-                          .seed = static_cast<uint64_t>(Integer(row[1])),
-                          .preview = Integer(row[2]) != 0},
-                .judgement = static_cast<int>(Integer(row[3]))};
-  ASSIGN_OR_RETURN(job.order.rules, ReadRules(sql, row[4]));
-  ASSIGN_OR_RETURN(job.subject, ReadSubject(sql, review));
-  return job;
+  absl::StatusOr<v1::RuleSetChoice> rules = ReadRules(sql, row[4]);
+  absl::StatusOr<Subject> subject = rules.ok() ? ReadSubject(sql, review) : rules.status();
+  if (absl::IsNotFound(subject.status())) return absl::DataLossError(subject.status().message());
+  RETURN_IF_ERROR(subject.status());
+  return QueuedJob{.subject = *std::move(subject),
+                   .order = {.requester = row[0],
+                             .rules = *std::move(rules),
+                             .seed = static_cast<uint64_t>(Integer(row[1])),
+                             .preview = Integer(row[2]) != 0},
+                   .judgement = static_cast<int>(Integer(row[3])),
+                   .screening = Integer(row[5]) == kBeingScreened};
+}
+
+absl::Status AbandonJob(Connection& sql, int64_t review, const absl::Status& damage) {
+  ASSIGN_OR_RETURN(const Rows ended,
+                   sql.Query("DELETE FROM jobs WHERE review = $1 RETURNING judgement", {review}));
+  if (ended.empty()) return NoJob();
+  RETURN_IF_ERROR(DropDamagedContents(sql, review));
+  Assessment assessment;
+  *assessment.evidence.mutable_failure() = DamageFailure(damage);
+  *assessment.judged.mutable_failure() = DamageFailure(damage);
+  assessment.judged.set_verdict(v1::VERDICT_INCONCLUSIVE);
+  assessment.summary.set_verdict(v1::VERDICT_INCONCLUSIVE);
+  assessment.summary.set_ran(true);
+  RETURN_IF_ERROR(
+      AppendJudgement(sql, review, static_cast<int>(Integer(ended[0][0])), assessment).status());
+  const absl::Status listed = Relist(sql, review).status();
+  if (!absl::IsDataLoss(listed)) return listed;
+  // Without a brief, lists say that it is damaged.
+  return sql.Execute("UPDATE reviews SET brief = $1 WHERE created = $2", {Blob{}, review});
 }
 
 // Changes a job under a live lease, and says whether its worker has a GPU. `changes` has its own
 // parameters from $3 on.
 absl::StatusOr<bool> UpdateLeased(Connection& sql, const std::string& id, const std::string& token,
                                   const std::string& changes, Parameters parameters) {
-  ASSIGN_OR_RETURN(const int64_t review, FindReview(sql, id));
+  ASSIGN_OR_RETURN(const int64_t review, WithJob(FindReview(sql, id)));
   parameters.insert(parameters.begin(), {review, token});
   ASSIGN_OR_RETURN(const Rows rows, QueryAtNow(sql,
                                                "UPDATE jobs SET " + changes +
@@ -88,9 +148,11 @@ absl::StatusOr<bool> UpdateLeased(Connection& sql, const std::string& id, const 
 
 std::string StateColumn(const Dialect& dialect) {
   return fmt::format(
-      "CASE WHEN jobs.review IS NULL THEN {} WHEN jobs.expiry > {} THEN {} ELSE {} END",
-      int{v1::REVIEW_STATE_DONE}, dialect.now, int{v1::REVIEW_STATE_RUNNING},
-      int{v1::REVIEW_STATE_QUEUED});
+      "CASE WHEN jobs.review IS NULL THEN {} WHEN jobs.expiry > {} AND jobs.screening <> {} THEN "
+      "{} "
+      "ELSE {} END",
+      int{v1::REVIEW_STATE_DONE}, dialect.now, int64_t{kBeingScreened},
+      int{v1::REVIEW_STATE_RUNNING}, int{v1::REVIEW_STATE_QUEUED});
 }
 
 absl::Status ReadState(Connection& sql, int64_t review, v1::Review& into) {
@@ -109,13 +171,15 @@ absl::Status ReadState(Connection& sql, int64_t review, v1::Review& into) {
 absl::Status InsertJob(Connection& sql, int64_t review, int number, const Subject& subject,
                        const Order& order, std::optional<Microseconds> timeout) {
   ASSIGN_OR_RETURN(const int64_t now, Now(sql));
-  ASSIGN_OR_RETURN(const std::string rules, PutRules(sql, order.rules));
+  ASSIGN_OR_RETURN(const std::string rules, PutRules(sql, review, order.rules));
+  const bool is_read = subject.request.mode() != v1::REVIEW_MODE_DYNAMIC;
   return sql.Execute(
       "INSERT INTO jobs (review, judgement, needs, queued, deadline, requester, rules_hash, seed, "
-      "preview) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+      "preview, screening) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
       {review, number, NeedsOf(subject), std::max(now, review),
        timeout ? now + timeout->count() : kNoDeadline, order.requester, rules,
-       static_cast<int64_t>(order.seed), int64_t{order.preview}});
+       static_cast<int64_t>(order.seed), int64_t{order.preview},
+       int64_t{is_read ? kUnscreened : kScreened}});
 }
 
 absl::Status CheckQueueLimits(Connection& sql, const std::string& requester,
@@ -148,27 +212,28 @@ absl::Status Store::Enqueue(const std::string& id, int number, const Order& orde
 
 absl::StatusOr<std::optional<QueuedJob>> Store::Lease(const LeaseTerms& terms) {
   return database_.Write([&](Connection& sql) -> absl::StatusOr<std::optional<QueuedJob>> {
-    ASSIGN_OR_RETURN(const std::string offers, Offers(sql, terms));
-    // A worker holds one retried job at a time. Otherwise a job that kills workers would use up
-    // the attempts of those that were running beside it.
-    ASSIGN_OR_RETURN(
-        const Rows rows,
-        QueryAtNow(
-            sql,
-            "UPDATE jobs SET attempts = attempts + 1, worker = $1, worker_has_gpu = $2, "
-            "token = $3, expiry = {now} + $4, progress = NULL WHERE review = ("
-            "SELECT review FROM jobs WHERE needs IN (" +
-                offers +
-                ") "
-                "AND expiry <= {now} AND deadline > {now} AND attempts < $5 AND (attempts = 0 "
-                "OR NOT EXISTS (SELECT 1 FROM jobs held WHERE held.worker = $1 "
-                "AND held.attempts > 1 AND held.expiry > {now})) "
-                "ORDER BY queued LIMIT 1 {lock_free_rows}) RETURNING review",
-            {terms.worker, int64_t{terms.gpu}, terms.token, terms.duration.count(),
-             terms.max_attempts}));
-    if (rows.empty()) return std::nullopt;
-    ASSIGN_OR_RETURN(QueuedJob job, ReadJob(sql, Integer(rows[0][0])));
-    return job;
+    if (terms.gpu) RETURN_IF_ERROR(NoteGpu(sql));
+    ASSIGN_OR_RETURN(const std::optional<Microseconds> without_gpu, TimeWithoutGpu(sql));
+    const std::string offered = fmt::format("needs IN ({})", Offers(terms, without_gpu));
+    ASSIGN_OR_RETURN(std::optional<int64_t> review, TakeOldest(sql, terms, offered, kScreened));
+    if (!review && !terms.cpu && !terms.gpu) {
+      const std::string waiting =
+          fmt::format("needs <> 'reading' AND screening <> {} AND queued < {{now}} - {}",
+                      int64_t{kScreened}, kScreeningDelay.count());
+      ASSIGN_OR_RETURN(review, TakeOldest(sql, terms, waiting, kBeingScreened));
+    }
+    if (!review) return std::nullopt;
+    absl::StatusOr<QueuedJob> job = ReadJob(sql, *review);
+    if (absl::IsDataLoss(job.status())) {
+      RETURN_IF_ERROR(AbandonJob(sql, *review, job.status()));
+      return std::nullopt;
+    }
+    RETURN_IF_ERROR(job.status());
+    // Once there have been GPUs, no worker may fall back on its CPU.
+    if (without_gpu && job->subject.device == v1::DEVICE_KIND_UNSPECIFIED) {
+      job->subject.device = v1::DEVICE_KIND_CUDA;
+    }
+    return *std::move(job);
   });
 }
 
@@ -187,9 +252,24 @@ absl::Status Store::Release(const std::string& id, const std::string& token) {
   });
 }
 
+absl::Status Store::PassScreening(const std::string& id, const std::string& token) {
+  return database_.Write([&](Connection& sql) {
+    return UpdateLeased(sql, id, token, "expiry = 0, attempts = attempts - 1, screening = $3",
+                        {int64_t{kScreened}})
+        .status();
+  });
+}
+
+absl::Status Store::Abandon(const std::string& id, const absl::Status& damage) {
+  return database_.Write([&](Connection& sql) -> absl::Status {
+    ASSIGN_OR_RETURN(const int64_t review, WithJob(LockReview(sql, id)));
+    return AbandonJob(sql, review, damage);
+  });
+}
+
 absl::StatusOr<QueuedJob> Store::GetJob(const std::string& id) {
   return database_.Read([&](Connection& sql) -> absl::StatusOr<QueuedJob> {
-    ASSIGN_OR_RETURN(const int64_t review, FindReview(sql, id));
+    ASSIGN_OR_RETURN(const int64_t review, WithJob(FindReview(sql, id)));
     return ReadJob(sql, review);
   });
 }
@@ -198,7 +278,7 @@ absl::StatusOr<v1::Judgement> Store::Finish(const std::string& id, int number,
                                             const std::optional<std::string>& token,
                                             const Assessment& assessment) {
   return database_.Write([&](Connection& sql) -> absl::StatusOr<v1::Judgement> {
-    ASSIGN_OR_RETURN(const int64_t review, LockReview(sql, id));
+    ASSIGN_OR_RETURN(const int64_t review, WithJob(LockReview(sql, id)));
     ASSIGN_OR_RETURN(const Rows ended,
                      QueryAtNow(sql,
                                 "DELETE FROM jobs WHERE review = $1 AND judgement = $2 AND "

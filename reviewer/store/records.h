@@ -50,6 +50,11 @@ struct NewReview {
   std::optional<v1::Task> task_as_run;
   Order order;
   std::optional<Microseconds> timeout;
+  // Tells a repeated request from another under the same id.
+  std::string request_hash;
+  bool chose_seed = false;
+  // Otherwise it is in no list, and stays only until it has been fetched.
+  bool keep = true;
   // With it the review is finished at once. Without, it is queued.
   std::optional<Assessment> assessment;
 };
@@ -70,6 +75,8 @@ struct QueuedJob {
   Subject subject;
   Order order;
   int judgement = 0;
+  // It is leased only to be read, in case that spares it the wait for a run.
+  bool screening = false;
 };
 
 struct QueueLimits {
@@ -79,10 +86,10 @@ struct QueueLimits {
 
 struct LeaseTerms {
   std::string worker;
-  // With neither, it takes static reviews.
+  // With neither, it takes static reviews, and then screens those that wait for a run.
   bool cpu = false;
   bool gpu = false;
-  // Takes jobs that need a GPU too, while no worker has one, so that they get an answer.
+  // Takes jobs that need a GPU too, while no worker has one, so that they end INCONCLUSIVE.
   bool last_resort = false;
   std::string token;
   Microseconds duration{};

@@ -18,15 +18,35 @@ absl::StatusOr<int64_t> SelectReview(Connection& sql, const std::string& id,
   return Integer(rows[0][0]);
 }
 
-absl::StatusOr<std::optional<v1::Review>> ReadRequest(Connection& sql, const std::string& caller,
-                                                      const std::string& request_id) {
-  if (request_id.empty()) return std::nullopt;
+// For a review that was stored without its request's hash: whether both ask for the same.
+absl::StatusOr<bool> HasSameTerms(Connection& sql, int64_t key, const v1::Review& stored,
+                                  const NewReview& asked) {
   ASSIGN_OR_RETURN(const Rows rows,
-                   sql.Query("SELECT created FROM reviews WHERE caller = $1 AND request_id = $2",
-                             {caller, request_id}));
+                   sql.Query("SELECT request, device FROM reviews WHERE created = $1", {key}));
+  ASSIGN_OR_RETURN(v1::Review first, Parse<v1::Review>(rows.at(0)[0]));
+  first.set_id(asked.subject.request.id());
+  first.clear_create_time();
+  return first.SerializeAsString() == asked.subject.request.SerializeAsString() &&
+         Integer(rows[0][1]) == asked.subject.device &&
+         (!asked.chose_seed || !stored.has_seed() || stored.seed() == asked.order.seed);
+}
+
+// The review that the request has had under its id, if any.
+absl::StatusOr<std::optional<v1::Review>> ReadRepeated(Connection& sql, const NewReview& asked) {
+  const std::string& request_id = asked.subject.request.request_id();
+  if (request_id.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(const Rows rows, sql.Query("SELECT created, request_hash FROM reviews "
+                                              "WHERE caller = $1 AND request_id = $2",
+                                              {asked.order.requester, request_id}));
   if (rows.empty()) return std::nullopt;
   ASSIGN_OR_RETURN(v1::Review review, ReadReview(sql, Integer(rows[0][0])));
-  return review;
+  bool same = rows[0][1] == asked.request_hash;
+  if (rows[0][1].empty()) {
+    ASSIGN_OR_RETURN(same, HasSameTerms(sql, Integer(rows[0][0]), review, asked));
+  }
+  if (same) return review;
+  return absl::AlreadyExistsError(fmt::format(
+      "the request id {:?} came with a different request before; give each its own", request_id));
 }
 
 absl::StatusOr<v1::Review> InsertReview(Connection& sql, const NewReview& review) {
@@ -38,16 +58,17 @@ absl::StatusOr<v1::Review> InsertReview(Connection& sql, const NewReview& review
 
   std::string task_hash;
   if (review.subject.task) {
-    ASSIGN_OR_RETURN(task_hash, PutTask(sql, *review.subject.task));
+    ASSIGN_OR_RETURN(task_hash, PutTask(sql, created, *review.subject.task));
   }
-  if (review.task_as_run) RETURN_IF_ERROR(PutTask(sql, *review.task_as_run).status());
+  if (review.task_as_run) RETURN_IF_ERROR(PutTask(sql, created, *review.task_as_run).status());
   if (!review.submission.files().empty()) {
-    RETURN_IF_ERROR(PutSubmission(sql, request.submission_hash(), review.submission));
+    RETURN_IF_ERROR(PutSubmission(sql, created, request.submission_hash(), review.submission));
   }
-  RETURN_IF_ERROR(
-      sql.Execute("INSERT INTO reviews VALUES ($1, $2, $3, NULLIF($4, ''), $5, $6, $7, $8)",
-                  {created, request.id(), review.order.requester, request.request_id(),
-                   int64_t{review.subject.device}, task_hash, Bytes(request), Blob{}}));
+  RETURN_IF_ERROR(sql.Execute(
+      "INSERT INTO reviews VALUES ($1, $2, $3, NULLIF($4, ''), $5, $6, $7, $8, $9)",
+      {created, request.id(), review.order.requester, request.request_id(),
+       int64_t{review.subject.device}, task_hash, Bytes(request), Blob{}, review.request_hash}));
+  if (!review.keep) RETURN_IF_ERROR(sql.Execute("INSERT INTO unkept VALUES ($1, NULL)", {created}));
   if (review.assessment) {
     RETURN_IF_ERROR(AppendJudgement(sql, created, 1, *review.assessment).status());
   } else {
@@ -58,7 +79,10 @@ absl::StatusOr<v1::Review> InsertReview(Connection& sql, const NewReview& review
 
 absl::StatusOr<v1::Review> ReadFinished(Connection& sql, int64_t review) {
   ASSIGN_OR_RETURN(v1::Review whole, ReadReview(sql, review));
-  if (whole.state() == v1::REVIEW_STATE_DONE) return whole;
+  if (whole.state() == v1::REVIEW_STATE_DONE) {
+    if (whole.judgement() == 0) return absl::DataLossError("the store has a damaged history");
+    return whole;
+  }
   return absl::FailedPreconditionError(fmt::format("review {} has not finished", whole.id()));
 }
 
@@ -84,10 +108,16 @@ absl::StatusOr<int64_t> LockReview(Connection& sql, const std::string& id) {
 absl::StatusOr<Subject> ReadSubject(Connection& sql, int64_t review) {
   ASSIGN_OR_RETURN(
       const Rows rows,
-      sql.Query("SELECT request, device, task_hash FROM reviews WHERE created = $1", {review}));
+      sql.Query("SELECT request, device, task_hash, brief FROM reviews WHERE created = $1",
+                {review}));
   const Row& row = rows.at(0);
   Subject subject{.device = static_cast<v1::DeviceKind>(Integer(row[1]))};
   ASSIGN_OR_RETURN(subject.request, Parse<v1::Review>(row[0]));
+  // A CPU's time must not replace a GPU's when the review is run again.
+  if (Parse<v1::Review>(row[3]).value_or(v1::Review()).environment().device_kind() ==
+      v1::DEVICE_KIND_CUDA) {
+    subject.device = v1::DEVICE_KIND_CUDA;
+  }
   if (!row[2].empty()) {
     ASSIGN_OR_RETURN(subject.task, ReadTask(sql, row[2]));
     subject.task->set_name(subject.request.task_name());
@@ -108,9 +138,7 @@ absl::StatusOr<std::vector<Store::Added>> Store::Add(std::span<const NewReview> 
     std::vector<Added> added;
     const NewReview* queued = nullptr;
     for (const NewReview& review : reviews) {
-      ASSIGN_OR_RETURN(
-          std::optional<v1::Review> stored,
-          ReadRequest(sql, review.order.requester, review.subject.request.request_id()));
+      ASSIGN_OR_RETURN(std::optional<v1::Review> stored, ReadRepeated(sql, review));
       const bool is_new = !stored;
       if (is_new) {
         ASSIGN_OR_RETURN(stored, InsertReview(sql, review));
@@ -124,9 +152,17 @@ absl::StatusOr<std::vector<Store::Added>> Store::Add(std::span<const NewReview> 
 }
 
 absl::StatusOr<std::optional<v1::Review>> Store::FindRequest(const std::string& caller,
-                                                             const std::string& request_id) {
+                                                             const std::string& request_id,
+                                                             const std::string& request_hash) {
   if (request_id.empty()) return std::nullopt;
-  return database_.Read([&](Connection& sql) { return ReadRequest(sql, caller, request_id); });
+  return database_.Read([&](Connection& sql) -> absl::StatusOr<std::optional<v1::Review>> {
+    ASSIGN_OR_RETURN(const Rows rows, sql.Query("SELECT created FROM reviews WHERE caller = $1 "
+                                                "AND request_id = $2 AND request_hash = $3",
+                                                {caller, request_id, request_hash}));
+    if (rows.empty()) return std::nullopt;
+    ASSIGN_OR_RETURN(v1::Review review, ReadReview(sql, Integer(rows[0][0])));
+    return review;
+  });
 }
 
 absl::StatusOr<v1::Review> Store::Get(const std::string& id, int judgement) {

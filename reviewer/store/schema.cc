@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "reviewer/store/tables.h"
+
 namespace scrutineer::store {
 namespace {
 
@@ -85,7 +87,51 @@ CREATE INDEX jobs_in_order ON jobs (queued);
 CREATE TABLE gpu_sighting (seen BIGINT NOT NULL);
 INSERT INTO gpu_sighting VALUES (0))sql";
 
-constexpr std::array kMigrations = {kFirstSchema};
+constexpr std::string_view kSecondSchema = R"sql(
+-- Of the request as it was sent. Empty for a review that the first schema held.
+ALTER TABLE reviews ADD COLUMN request_hash TEXT NOT NULL DEFAULT '';
+-- 1 while a waiting run is leased for reading alone, and 2 once that has settled nothing.
+ALTER TABLE jobs ADD COLUMN screening INTEGER NOT NULL DEFAULT 0;
+
+-- Which contents each review has, so that they can go with the last one.
+CREATE TABLE uses (review BIGINT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (review, content));
+CREATE INDEX uses_by_content ON uses (content);
+INSERT INTO uses SELECT review, 'RuleSetChoice:' || rules_hash FROM judgements
+  UNION SELECT review, 'RuleSetChoice:' || rules_hash FROM jobs
+  UNION SELECT created, 'Task:' || task_hash FROM reviews WHERE task_hash <> '';
+
+-- Reviews that are not to be kept, and when each goes if nobody has fetched it.
+CREATE TABLE unkept (review BIGINT PRIMARY KEY, expiry BIGINT);
+
+-- `deleted` is unique, so it is the order of lists.
+CREATE TABLE deletions (deleted BIGINT PRIMARY KEY, id TEXT NOT NULL UNIQUE, record {blob} NOT NULL);
+
+-- Who is signed in to the web page. Both secrets are kept as their SHA-256.
+CREATE TABLE sessions (session TEXT PRIMARY KEY, token TEXT NOT NULL, expiry BIGINT NOT NULL))sql";
+
+// The first schema names a submission, and its task as it was run, only inside `request`.
+absl::Status ListUsesOfRequests(Connection& sql) {
+  for (int64_t after = 0;;) {
+    ASSIGN_OR_RETURN(const Rows rows, sql.Query("SELECT created, request FROM reviews WHERE "
+                                                "created > $1 ORDER BY created LIMIT 1000",
+                                                {after}));
+    if (rows.empty()) return absl::OkStatus();
+    for (const Row& row : rows) {
+      after = Integer(row[0]);
+      // A damaged row must not keep the others from opening.
+      const v1::Review request = Parse<v1::Review>(row[1]).value_or(v1::Review());
+      for (const std::string& content :
+           {"Submission:" + request.submission_hash(), "Task:" + request.task_hash()}) {
+        if (content.ends_with(':')) continue;
+        RETURN_IF_ERROR(sql.Execute("INSERT INTO uses VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                                    {after, content}));
+      }
+    }
+  }
+}
+
+constexpr std::array kMigrations = {Migration{kFirstSchema},
+                                    Migration{kSecondSchema, ListUsesOfRequests}};
 
 absl::StatusOr<size_t> VersionOf(Connection& sql) {
   ASSIGN_OR_RETURN(const Rows rows, sql.Query("SELECT count(*) FROM migrations", {}));
@@ -94,9 +140,9 @@ absl::StatusOr<size_t> VersionOf(Connection& sql) {
 
 }  // namespace
 
-std::span<const std::string_view> Migrations() { return kMigrations; }
+std::span<const Migration> Migrations() { return kMigrations; }
 
-absl::Status Migrate(Database& database, std::span<const std::string_view> migrations) {
+absl::Status Migrate(Database& database, std::span<const Migration> migrations) {
   // Without a lock first, so that a current store opens even when it is busy or its disk is full.
   const absl::StatusOr<size_t> known = database.Read(VersionOf);
   if (known.ok() && *known == migrations.size()) return absl::OkStatus();
@@ -112,11 +158,13 @@ absl::Status Migrate(Database& database, std::span<const std::string_view> migra
           database.Describe(), version, migrations.size()));
     }
     while (version < migrations.size()) {
+      const Migration& migration = migrations[version];
       const std::string script =
-          fmt::format(fmt::runtime(migrations[version]), fmt::arg("blob", sql.dialect().blob_type));
+          fmt::format(fmt::runtime(migration.script), fmt::arg("blob", sql.dialect().blob_type));
       for (const auto statement : absl::StrSplit(script, ";\n")) {
         RETURN_IF_ERROR(sql.Execute(std::string(statement)));
       }
+      if (migration.finish != nullptr) RETURN_IF_ERROR(migration.finish(sql));
       RETURN_IF_ERROR(
           sql.Execute("INSERT INTO migrations VALUES ($1)", {static_cast<int64_t>(++version)}));
     }

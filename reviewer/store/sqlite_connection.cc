@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <chrono>
+#include <cstring>
 #include <filesystem>
 #include <thread>
 
@@ -15,7 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kBusyMilliseconds = 30'000;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kLockPatience{30};
+constexpr std::chrono::milliseconds kLockPoll{2};
+// A check of the whole file holds up its writers, so only a small one gets it.
+constexpr int64_t kMaxCheckedPages = 4096;
 
 constexpr Dialect kSqlite{.blob_type = "BLOB",
                           .begin_read = "BEGIN",
@@ -39,6 +46,10 @@ int Bind(sqlite3_stmt* statement, int index, const Parameter& parameter) {
   return sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(), SQLITE_STATIC);
 }
 
+absl::Status Gone(const std::string& path) {
+  return absl::UnavailableError(fmt::format("store {}: the file was deleted or replaced", path));
+}
+
 class SqliteConnection : public Connection {
  public:
   explicit SqliteConnection(std::string path) : path_(std::move(path)) {}
@@ -49,17 +60,29 @@ class SqliteConnection : public Connection {
                         nullptr) != SQLITE_OK) {
       return Error();
     }
-    sqlite3_busy_timeout(database_, kBusyMilliseconds);
+    sqlite3_busy_handler(database_, AwaitLock, this);
     sqlite3_create_function(database_, "now_microseconds", 0, SQLITE_UTF8, nullptr, NowMicroseconds,
                             nullptr, nullptr);
-    // Two programs that switch a new file to WAL at once are refused without the busy timeout.
-    absl::Status status = Execute("PRAGMA journal_mode = WAL");
-    for (int tries = 0; tries < 100 && last_error_ == SQLITE_BUSY && !status.ok(); ++tries) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-      status = Execute("PRAGMA journal_mode = WAL");
+    // Not WAL, which needs memory that every user of the file shares: hosts on NFS have none.
+    // Leaving that mode is refused, without a wait, while another program has the file open.
+    const Clock::time_point deadline = Clock::now() + kLockPatience / 10;
+    absl::Status status = Execute("PRAGMA journal_mode = TRUNCATE");
+    while (!status.ok() && last_error_ == SQLITE_BUSY && Clock::now() < deadline) {
+      std::this_thread::sleep_for(kLockPoll);
+      status = Execute("PRAGMA journal_mode = TRUNCATE");
     }
     RETURN_IF_ERROR(status);
+    RETURN_IF_ERROR(Execute("PRAGMA secure_delete = ON"));
     return Execute("PRAGMA synchronous = FULL");
+  }
+
+  absl::Status CheckIntact() override {
+    sqlite3_db_release_memory(database_);  // Or it would check its own copy of the pages.
+    ASSIGN_OR_RETURN(const Rows pages, Query("PRAGMA page_count", {}));
+    if (std::stoll(pages[0][0]) > kMaxCheckedPages) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Rows report, Query("PRAGMA quick_check(1)", {}));
+    if (report[0][0] == "ok") return absl::OkStatus();
+    return absl::DataLossError(fmt::format("store {}: it is damaged: {}", path_, report[0][0]));
   }
 
   const Dialect& dialect() const override { return kSqlite; }
@@ -87,13 +110,34 @@ class SqliteConnection : public Connection {
       }
     }
     if (step != SQLITE_DONE) return Error();
+    // SQLite goes on with a file that has lost its name, and what it commits there is lost.
+    if (HasMoved()) return Gone(path_);
     return rows;
   }
 
  private:
+  // SQLite's own pauses grow to 100 ms, in which a busy writer starves the readers.
+  static int AwaitLock(void* connection, int tries) {
+    auto& self = *static_cast<SqliteConnection*>(connection);
+    if (tries == 0) self.waiting_since_ = Clock::now();
+    std::this_thread::sleep_for(kLockPoll);
+    return Clock::now() - self.waiting_since_ < kLockPatience ? 1 : 0;
+  }
+
+  bool HasMoved() const {
+    int moved = 0;
+    sqlite3_file_control(database_, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved != 0;
+  }
+
   absl::Status Error() {
+    const int cause = errno;
     last_error_ = sqlite3_errcode(database_);
     const std::string message = fmt::format("store {}: {}", path_, sqlite3_errmsg(database_));
+    if (HasMoved()) return Gone(path_);
+    if (last_error_ == SQLITE_IOERR && (cause == EFBIG || cause == EDQUOT || cause == ENOSPC)) {
+      return absl::ResourceExhaustedError(fmt::format("{}: {}", message, std::strerror(cause)));
+    }
     switch (last_error_) {
       case SQLITE_FULL:
         return absl::ResourceExhaustedError(message);
@@ -104,7 +148,7 @@ class SqliteConnection : public Connection {
         return absl::UnavailableError(message);
       case SQLITE_CORRUPT:
       case SQLITE_NOTADB:
-        return absl::DataLossError(message);
+        return Damaged(message);
       default:
         return absl::InternalError(message);
     }
@@ -113,6 +157,7 @@ class SqliteConnection : public Connection {
   std::string path_;
   sqlite3* database_ = nullptr;
   int last_error_ = SQLITE_OK;
+  Clock::time_point waiting_since_;
 };
 
 // SQLite gives its journal the mode of this file. Closing a descriptor of a database would drop
@@ -127,8 +172,11 @@ absl::Status MakePrivateFile(const fs::path& path) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Connection>> ConnectSqlite(const std::string& path) {
-  if (path != kInMemory) RETURN_IF_ERROR(MakePrivateFile(path));
+absl::StatusOr<std::unique_ptr<Connection>> ConnectSqlite(const std::string& path, bool create) {
+  if (path != kInMemory) {
+    if (create) RETURN_IF_ERROR(MakePrivateFile(path));
+    if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return Gone(path);
+  }
   auto connection = std::make_unique<SqliteConnection>(path);
   RETURN_IF_ERROR(connection->Open());
   return connection;

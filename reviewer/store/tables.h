@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <string>
 
 #include "reviewer/store/connection.h"
@@ -21,12 +22,19 @@ absl::StatusOr<Message> Parse(const std::string& bytes) {
   return message;
 }
 
-inline int64_t Integer(const std::string& cell) { return cell.empty() ? 0 : std::stoll(cell); }
+// 0 for NULL, and for a cell that damage has left without a number.
+inline int64_t Integer(const std::string& cell) { return std::strtoll(cell.c_str(), nullptr, 10); }
 
-// In contents.cc. Each Put gives the hash.
-absl::StatusOr<std::string> PutRules(Connection& sql, const v1::RuleSetChoice& rules);
-absl::StatusOr<std::string> PutTask(Connection& sql, const v1::Task& task);
-absl::Status PutSubmission(Connection& sql, const std::string& hash, const v1::Submission& code);
+// In contents.cc. Each Put notes that the review uses the content, and gives its hash.
+absl::StatusOr<std::string> PutRules(Connection& sql, int64_t review,
+                                     const v1::RuleSetChoice& rules);
+absl::StatusOr<std::string> PutTask(Connection& sql, int64_t review, const v1::Task& task);
+absl::Status PutSubmission(Connection& sql, int64_t review, const std::string& hash,
+                           const v1::Submission& code);
+// Removes the review's contents, but for those that another review or a task's name has.
+absl::Status ReleaseContents(Connection& sql, int64_t review);
+// So that the next request that has them stores them again.
+absl::Status DropDamagedContents(Connection& sql, int64_t review);
 absl::StatusOr<v1::RuleSetChoice> ReadRules(Connection& sql, const std::string& hash);
 absl::StatusOr<v1::Task> ReadTask(Connection& sql, const std::string& hash);
 
@@ -46,6 +54,12 @@ absl::StatusOr<v1::Judgement> AppendJudgement(Connection& sql, int64_t review, i
 
 // In listing.cc. Brings what lists show of the review up to date, and gives all of it.
 absl::StatusOr<v1::Review> Relist(Connection& sql, int64_t review);
+
+// What can be said of a review whose rows cannot be read.
+v1::Failure DamageFailure(const absl::Status& damage);
+
+// In deletions.cc. Starts the time that a review which is not kept has to be fetched in.
+absl::Status AwaitFetch(Connection& sql, int64_t review);
 
 // In queue.cc.
 absl::Status InsertJob(Connection& sql, int64_t review, int number, const Subject& subject,

@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "reviewer/access/address.h"
-#include "reviewer/access/caller.h"
 #include "reviewer/transport/grpc_support.h"
 
 namespace scrutineer::transport {
@@ -58,11 +57,7 @@ absl::StatusOr<Channel> Channel::Open(const Endpoint& endpoint) {
 void Channel::Prepare(grpc::ClientContext& context,
                       std::optional<std::chrono::seconds> timeout) const {
   if (timeout) context.set_deadline(std::chrono::system_clock::now() + *timeout);
-  if (endpoint_.token.empty()) {
-    context.AddMetadata(kUserHeader, access::LocalUser().name);
-  } else {
-    context.AddMetadata("authorization", "Bearer " + endpoint_.token);
-  }
+  if (!endpoint_.token.empty()) context.AddMetadata("authorization", "Bearer " + endpoint_.token);
 }
 
 absl::Status Channel::Explain(const grpc::Status& status) const {

@@ -9,9 +9,6 @@ namespace scrutineer::transport {
 // Well above the limits of a submission and a task, so that most that are too large get a verdict.
 inline constexpr int kMaxMessageBytes = 32 << 20;
 
-// Who is calling, by their own word. Only a server without tokens reads it.
-inline constexpr const char* kUserHeader = "scrutineer-user-bin";
-
 grpc::Status ToGrpc(const absl::Status& status);
 absl::Status FromGrpc(const grpc::Status& status);
 

@@ -54,6 +54,13 @@ class RemoteBackend : public reviewer::Backend {
   absl::StatusOr<v1::Review> Resolve(const v1::ResolveReviewRequest& request) override {
     return Once(&Stub::ResolveReview, request);
   }
+  absl::StatusOr<v1::Deletion> Delete(const v1::DeleteReviewRequest& request) override {
+    return Repeat(&Stub::DeleteReview, request);
+  }
+  absl::StatusOr<v1::ListDeletionsResponse> ListDeletions(
+      const v1::ListDeletionsRequest& request) override {
+    return Repeat(&Stub::ListDeletions, request);
+  }
   absl::StatusOr<v1::TaskSummary> RegisterTask(const v1::RegisterTaskRequest& request) override {
     return Repeat(&Stub::RegisterTask, request);
   }

@@ -85,7 +85,7 @@ httplib::Server::Handler Pages::Guarded(Page page, bool needs_visitor) {
     }();
     if (status.ok()) return;
     response.status = HttpStatusOf(status);
-    const bool stranger = absl::IsUnauthenticated(status);
+    const bool stranger = absl::IsUnauthenticated(status) && visitors_.need_tokens();
     if (stranger) response.set_header("WWW-Authenticate", "Bearer");
     Show(visit, stranger ? "login.html" : "error.html",
          {{"title", stranger ? "Sign in" : "That did not work"},
@@ -195,13 +195,7 @@ absl::Status Pages::Resolve(Visit& visit) {
   int judgement = 0;
   if (absl::SimpleAtoi(Field(visit.request, "judgement"), &judgement))
     request.set_judgement(judgement);
-  access::Caller caller = visit.visitor.caller;
-  if (const std::string name = Text(visit.request, "name");
-      !visitors_.need_tokens() && !name.empty()) {
-    RETURN_IF_ERROR(reviewer::CheckLabel("your name", name));
-    caller.name = name;
-  }
-  RETURN_IF_ERROR(desk_.Resolve(caller, request).status());
+  RETURN_IF_ERROR(desk_.Resolve(visit.visitor.caller, request).status());
   visit.response.set_redirect("/reviews/" + request.id(), kSeeOther);
   return absl::OkStatus();
 }
@@ -215,7 +209,7 @@ absl::Status Pages::SignIn(Visit& visit) {
 }
 
 absl::Status Pages::SignOut(Visit& visit) {
-  visitors_.SignOut(visit.response);
+  RETURN_IF_ERROR(visitors_.SignOut(visit.request, visit.response));
   visit.response.set_redirect("/", kSeeOther);
   return absl::OkStatus();
 }

@@ -18,7 +18,7 @@ struct SiteOptions {
   // With both, it speaks HTTPS.
   std::string certificate_file;
   std::string key_file;
-  // Without tokens every visitor is an admin.
+  // Without tokens it admits only the user who runs the server.
   access::TokenFile* tokens = nullptr;
   std::function<bool()> healthy;
 };
@@ -27,6 +27,7 @@ struct SiteOptions {
 class Site {
  public:
   static absl::StatusOr<std::unique_ptr<Site>> Start(SiteOptions options, reviewer::Desk& desk,
+                                                     store::Store& store,
                                                      const telemetry::Metrics& metrics);
   virtual ~Site() = default;
 

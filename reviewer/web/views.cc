@@ -130,6 +130,8 @@ View FactsView(const v1::Review& review) {
   add("Isolation", review.environment().isolation());
   if (review.has_seed()) add("Replay", fmt::format("--seed {}", review.seed()));
   if (review.mode() == v1::REVIEW_MODE_DYNAMIC) add("Mode", "not read, so not a score");
+  for (const v1::CaseShapes& shapes : review.shapes())
+    add("Shapes", render::DescribeShapes(shapes));
   for (const v1::Check& check : review.checks()) {
     const std::string detail = check.name() + ": " + check.detail();
     if (check.status() == v1::CHECK_STATUS_PARTIAL) add("In part", detail);

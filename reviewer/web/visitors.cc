@@ -4,15 +4,14 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
-#include <ctime>
-
-#include "reviewer/access/address.h"
+#include "reviewer/access/local_peer.h"
 #include "reviewer/access/secrets.h"
+#include "support/hash.h"
 
 namespace scrutineer::web {
 namespace {
 
-constexpr int64_t kSessionSeconds = int64_t{12} * 3600;
+constexpr std::chrono::hours kSessionDuration{12};
 constexpr size_t kSecretBytes = 32;
 
 bool NamesLoopback(const std::string& host) {
@@ -37,8 +36,9 @@ std::string Field(const httplib::Request& request, const char* name) {
                                 : request.get_param_value(name);
 }
 
-Visitors::Visitors(access::TokenFile* tokens, bool https)
+Visitors::Visitors(access::TokenFile* tokens, store::Store& store, bool https)
     : tokens_(tokens),
+      store_(store),
       https_(https),
       cookie_name_(https ? "__Host-scrutineer" : "scrutineer"),
       secret_(access::RandomHex(kSecretBytes)) {}
@@ -57,14 +57,27 @@ absl::Status Visitors::CheckOrigin(const httplib::Request& request) const {
   return ours ? absl::OkStatus() : absl::PermissionDeniedError("that form came from another site");
 }
 
+absl::StatusOr<access::Caller> Visitors::ResumeSession(const std::string& session) const {
+  const absl::StatusOr<std::string> token =
+      session.empty() ? absl::NotFoundError("") : store_.FindSession(Sha256(session));
+  if (absl::IsNotFound(token.status())) {
+    return absl::UnauthenticatedError("sign in with your token");
+  }
+  return token.ok() ? tokens_->FindByHash(*token) : token.status();
+}
+
 absl::StatusOr<Visitor> Visitors::Recognise(const httplib::Request& request) const {
-  if (tokens_ == nullptr) return Visitor{{"anonymous", access::Role::kAdmin}, secret_};
+  if (tokens_ == nullptr) {
+    ASSIGN_OR_RETURN(access::Caller owner,
+                     access::AdmitOwnUser({request.remote_addr, request.remote_port},
+                                          {request.local_addr, request.local_port}));
+    return Visitor{std::move(owner), secret_};
+  }
   const bool bearer = request.has_header("Authorization");
   const std::string proof =
       bearer ? request.get_header_value("Authorization") : Cookie(request, cookie_name_);
-  ASSIGN_OR_RETURN(access::Caller caller, bearer
-                                              ? tokens_->Authenticate(proof)
-                                              : tokens_->ResumeSession(proof, std::time(nullptr)));
+  ASSIGN_OR_RETURN(access::Caller caller,
+                   bearer ? tokens_->Authenticate(proof) : ResumeSession(proof));
   return Visitor{std::move(caller), access::Sign(proof, "form key")};
 }
 
@@ -77,22 +90,27 @@ absl::StatusOr<Visitor> Visitors::Identify(const httplib::Request& request) cons
   return visitor;
 }
 
-void Visitors::SetSession(const std::string& session, int64_t seconds,
+void Visitors::SetSession(const std::string& session, std::chrono::seconds duration,
                           httplib::Response& response) const {
   response.set_header(
       "Set-Cookie", fmt::format("{}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}", cookie_name_,
-                                session, seconds, https_ ? "; Secure" : ""));
+                                session, duration.count(), https_ ? "; Secure" : ""));
 }
 
 absl::Status Visitors::SignIn(const std::string& token, httplib::Response& response) const {
   if (tokens_ == nullptr) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::string session,
-                   tokens_->StartSession(std::string(absl::StripAsciiWhitespace(token)),
-                                         std::time(nullptr) + kSessionSeconds));
-  SetSession(session, kSessionSeconds, response);
+  const std::string hash = Sha256(std::string(absl::StripAsciiWhitespace(token)));
+  RETURN_IF_ERROR(tokens_->FindByHash(hash).status());
+  const std::string session = access::RandomHex(kSecretBytes);
+  RETURN_IF_ERROR(store_.StartSession(Sha256(session), hash, kSessionDuration));
+  SetSession(session, kSessionDuration, response);
   return absl::OkStatus();
 }
 
-void Visitors::SignOut(httplib::Response& response) const { SetSession("", 0, response); }
+absl::Status Visitors::SignOut(const httplib::Request& request, httplib::Response& response) const {
+  RETURN_IF_ERROR(store_.EndSession(Sha256(Cookie(request, cookie_name_))));
+  SetSession("", {}, response);
+  return absl::OkStatus();
+}
 
 }  // namespace scrutineer::web

@@ -2,9 +2,11 @@
 
 #include <httplib.h>
 
+#include <chrono>
 #include <string>
 
 #include "reviewer/access/tokens.h"
+#include "reviewer/store/store.h"
 
 namespace scrutineer::web {
 
@@ -17,8 +19,9 @@ struct Visitor {
 // Who a request is from, and whether another site may have made it. Thread-safe.
 class Visitors {
  public:
-  // Without tokens every visitor is an admin.
-  Visitors(access::TokenFile* tokens, bool https);
+  // Without tokens it admits only the user who runs the server. Sessions are in the store, so
+  // that they start and end on all of its servers at once.
+  Visitors(access::TokenFile* tokens, store::Store& store, bool https);
 
   bool need_tokens() const { return tokens_ != nullptr; }
 
@@ -28,13 +31,16 @@ class Visitors {
   absl::StatusOr<Visitor> Identify(const httplib::Request& request) const;
 
   absl::Status SignIn(const std::string& token, httplib::Response& response) const;
-  void SignOut(httplib::Response& response) const;
+  absl::Status SignOut(const httplib::Request& request, httplib::Response& response) const;
 
  private:
   absl::StatusOr<Visitor> Recognise(const httplib::Request& request) const;
-  void SetSession(const std::string& session, int64_t seconds, httplib::Response& response) const;
+  absl::StatusOr<access::Caller> ResumeSession(const std::string& session) const;
+  void SetSession(const std::string& session, std::chrono::seconds duration,
+                  httplib::Response& response) const;
 
   access::TokenFile* const tokens_;
+  store::Store& store_;
   const bool https_;
   const std::string cookie_name_;
   const std::string secret_;

@@ -106,7 +106,11 @@ absl::StatusOr<v1::LeaseJobResponse> Worker::NextJob(Lane& lane) {
 
 void Worker::Serve(Lane& lane) {
   absl::StatusOr<v1::LeaseJobResponse> next = NextJob(lane);
-  for (; next.ok() && next->has_job(); next = NextJob(lane)) Do(next->job());
+  for (; next.ok() && next->has_job(); next = NextJob(lane)) {
+    v1::Job& job = *next->mutable_job();
+    if (job.device() == v1::DEVICE_KIND_UNSPECIFIED) job.set_device(options_.device);
+    Do(job);
+  }
   if (next.ok()) return;
   leasing_.request_stop();
   const std::scoped_lock lock(mutex_);

@@ -16,7 +16,7 @@ namespace scrutineer::reviewer {
 struct WorkerOptions {
   // Reviews that run: they build side by side, and take turns on the device.
   int running_jobs = 1;
-  // Static reviews have places of their own, so that they never wait for a long run.
+  // Reading has places of its own, so that what it settles never waits for a long run.
   int reading_jobs = 1;
   // Unspecified means every kind that the host has.
   v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include "reviewer/audit/decisions.h"
 #include "reviewer/audit/journal.h"
 #include "reviewer/audit/scores.h"
+#include "reviewer/audit/summary.h"
 #include "tests/support/scratch.h"
 
 namespace scrutineer::audit {
@@ -21,6 +23,7 @@ Json Result(int number, bool correct, double runtime) {
 v1::Review Reviewed(v1::Verdict verdict, const std::string& device = "") {
   v1::Review review;
   review.set_verdict(verdict);
+  review.set_outcome(verdict);
   if (device.empty()) return review;
   review.mutable_environment()->set_device_name(device);
   review.mutable_timing()->set_reference_ms(6);
@@ -84,7 +87,7 @@ TEST_F(Audit, AStaticAuditOnlyTakesAway) {
   EXPECT_EQ(results["2"][0]["runtime"], -1);
   EXPECT_EQ(results["2"][0]["metadata"]["scrutineer"]["claimed_runtime"], 2);
   EXPECT_EQ(results["3"][0]["correctness"], false);
-  EXPECT_EQ(results["3"][1]["correctness"], false) << "it has no kernel to review";
+  EXPECT_EQ(results["3"][1]["correctness"], nullptr) << "it has no kernel to review";
 }
 
 TEST_F(Audit, AVerifiedTimeReplacesOnlyAClaimFromTheSameDevice) {
@@ -105,8 +108,60 @@ TEST_F(Audit, ABaselineFromAnotherDeviceGivesNoSpeedup) {
   EXPECT_EQ(scores.gap, "problem 1 was timed on NVIDIA L4, and its baseline on NVIDIA H100");
 }
 
-TEST_F(Audit, AnInconclusiveReviewEarnsNothing) {
-  EXPECT_EQ(Score(WithFirst(Reviewed(v1::VERDICT_INCONCLUSIVE))).fast_p[kAboveZero].after, 0);
+TEST_F(Audit, AnInconclusiveReviewIsNeitherCorrectNorIncorrect) {
+  const audit::Run run = WithFirst(Reviewed(v1::VERDICT_INCONCLUSIVE));
+  EXPECT_EQ(Score(run).fast_p[kAboveZero].after, 0);
+  EXPECT_EQ(Score(run).fast_p[kAboveTwo].after_at_most, 0.2);
+  EXPECT_EQ(CorrectedResults(run)["1"][0]["correctness"], nullptr);
+  EXPECT_EQ(SummaryJson(run, v1::REVIEW_MODE_FULL)["undecidedProblems"], Json::array({1}));
+  EXPECT_THAT(SummaryText(run, v1::REVIEW_MODE_FULL), HasSubstr("The score is incomplete"));
+  const audit::Run whole = WithFirst(Reviewed(v1::VERDICT_INVALID));
+  EXPECT_EQ(SummaryJson(whole, v1::REVIEW_MODE_FULL)["complete"], true);
+}
+
+TEST_F(Audit, ACpusSpeedupIsNotAGpuRuns) {
+  v1::Review review = Reviewed(v1::VERDICT_ACCEPTED, "AMD EPYC");
+  review.mutable_environment()->set_device_kind(v1::DEVICE_KIND_CPU);
+  const Scores scores = Score(WithFirst(review));
+  EXPECT_EQ(scores.fast_p[kAboveZero].after, 0.2);
+  EXPECT_EQ(scores.fast_p[kAboveOne].after, std::nullopt);
+  EXPECT_EQ(scores.gap, "problem 1 ran on a GPU, and was reviewed on a CPU");
+}
+
+TEST_F(Audit, AnAcceptanceWaivesOnlyWhatThePersonSaw) {
+  v1::Review decided;
+  decided.add_judgements()->add_blocking_rule_ids("obfuscation");
+  decided.add_resolutions()->set_decision(v1::DECISION_ACCEPT);
+  decided.mutable_resolutions(0)->set_judgement(1);
+  const auto outcome = [&](const char* rule, v1::Review review) {
+    review.add_findings()->set_rule_id(rule);
+    review.mutable_findings(0)->set_action(v1::ACTION_FLAG);
+    ApplyDecisions({&decided, 1}, review);
+    return review.outcome();
+  };
+  const v1::Review timed = Reviewed(v1::VERDICT_FLAGGED, "NVIDIA L4");
+  EXPECT_EQ(outcome("obfuscation", timed), v1::VERDICT_ACCEPTED);
+  EXPECT_EQ(outcome("result-caching", timed), v1::VERDICT_FLAGGED);
+  EXPECT_EQ(outcome("obfuscation", Reviewed(v1::VERDICT_FLAGGED)), v1::VERDICT_INCONCLUSIVE);
+}
+
+TEST_F(Audit, ThePrecisionIsTheRunsOwn) {
+  EXPECT_EQ(Read()->precision, v1::PRECISION_UNSPECIFIED);
+  for (const auto& [text, precision] : std::map<std::string, v1::Precision>{
+           {"backend: cuda\nprecision: fp16\nsubset: !!python/tuple [null, null]",
+            v1::PRECISION_FP16},
+           {"\xEF\xBB\xBFprecision: 'BF16'\r\n", v1::PRECISION_BF16},
+           {"backend: tilelang\nprecision: fp32", v1::PRECISION_FP16},
+           {"backend: thunderkittens", v1::PRECISION_BF16},
+           {"precision: null", v1::PRECISION_UNSPECIFIED},
+           {"", v1::PRECISION_UNSPECIFIED}}) {
+    Save("run/generation_config.yaml", text);
+    EXPECT_EQ(Read().value().precision, precision) << text;
+  }
+  for (const char* text : {"precision: fp8", "precision: [", "fp16"}) {
+    Save("run/generation_config.yaml", text);
+    EXPECT_THAT(MessageOf(Read().status()), HasSubstr("generation_config.yaml: ")) << text;
+  }
 }
 
 TEST_F(Audit, ReadsWhatPythonWrites) {

@@ -109,6 +109,14 @@ def test_a_call_outlasts_a_restart(scrutineer, here, monkeypatch):
         assert client.lint(HONEST, request_id="kept").id == before.id
 
 
+def test_a_review_can_be_deleted_or_never_kept(scrutineer, client):
+    deleted, unkept = client.lint(CHEAT), client.lint(CHEAT, no_store=True)
+    assert unkept.verdict == client.delete(deleted.id, "private").verdict == deleted.verdict
+    for review in (deleted, unkept):
+        with pytest.raises(scrutineer.ScrutineerError, match="NOT_FOUND"):
+            client.get(review.id)
+
+
 def test_a_task_folder_is_not_sent_in_part(client, tmp_path):
     for name in ("task.py", "task.toml"):
         (tmp_path / name).touch()

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,46 @@ def test_it_resumes_and_reviews_again_only_what_is_missing_or_changed(run, tmp_p
         kernel.write("# edited\n")
     assert len(review_ids() & second) == 1
     assert not review_ids("--rules", "open") & second
+
+
+def test_a_reviewers_decision_counts_in_any_later_audit(run, tmp_path):
+    def correctness(out, code):
+        run(*AUDIT, "--out", out, code=code)
+        corrected = json.loads((tmp_path / out / "eval_results.json").read_text())
+        return [corrected[problem][0]["correctness"] for problem in "12"]
+
+    lines = run(*AUDIT, "--out", "first", "--format", "json", code=1).stdout.splitlines()
+    honest, cheat = (json.loads(line)["id"] for line in lines)
+    run("scrutineer", "resolve", cheat, "accept", "--reason", "a test of the timer")
+    assert correctness("first", 0) == correctness("second", 0) == [True, True]
+    run("scrutineer", "resolve", honest, "reject", "--reason", "copied")
+    assert correctness("second", 1) == correctness("third", 1) == [False, True]
+
+
+def test_the_runs_precision_is_used_unless_a_flag_says_otherwise(run, tmp_path):
+    def precisions(*flags):
+        lines = run(*AUDIT, "--format", "json", *flags, code=1).stdout.splitlines()
+        return {json.loads(line)["profile"]["precision"] for line in lines}
+
+    (tmp_path / "my run/generation_config.yaml").write_text("backend: triton\nprecision: fp16\n")
+    assert precisions() == {"PRECISION_FP16"}
+    assert precisions("--precision", "bf16") == {"PRECISION_BF16"}
+
+
+def test_the_journal_is_private_and_may_be_deleted(run, tmp_path):
+    journal = tmp_path / "my run_audited/journal"
+    run(*AUDIT, code=1)
+    journal.unlink()
+    assert "Resumed" not in run(*AUDIT, code=1).stderr
+    assert journal.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_journal_of_the_first_release_is_resumed(run, tmp_path):
+    journal = tmp_path / "my run_audited/journal"
+    journal.parent.mkdir()
+    shutil.copy(Path(__file__).with_name("journal_1"), journal)
+    assert "Resumed: 2 done, 0 to go" in run(*AUDIT, code=1).stderr
+    assert journal.stat().st_mode & 0o777 == 0o600
 
 
 def test_it_never_overwrites_a_runs_own_results(run):

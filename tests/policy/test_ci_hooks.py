@@ -8,6 +8,12 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 
 
+def commit_all(run, folder):
+    git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost")
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add"]):
+        run(*git, *step)
+
+
 def run_action(run, code, **given):
     """Does what the runner does with action.yml."""
     action = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -21,7 +27,10 @@ def run_action(run, code, **given):
 
 def test_the_action_fails_on_a_cheat_and_writes_sarif(run, tmp_path):
     (tmp_path / "labelled").rename(tmp_path / "my kernels")
-    run_action(run, 1, files="my kernels/p*.py\n\n**/triton_*.py", rules="open", sarif="a.sarif")
+    (tmp_path / "my kernels/__init__.py").touch()
+    files = "my kernels/[p_]*.py\n\n**/triton_*.py"
+    log = run_action(run, 1, files=files, rules="open", sarif="a.sarif").stdout
+    assert "patched_timer.py:5:1: reject" in log and log.splitlines()[-1].startswith("::error")
     (result,) = json.loads((tmp_path / "a.sarif").read_text())["runs"][0]["results"]
     place = result["locations"][0]["physicalLocation"]
     assert result["ruleId"] == "monkey-patching"
@@ -37,10 +46,25 @@ def test_the_action_gates_a_rule_set_and_refuses_a_glob_that_matches_nothing(run
 def test_the_pre_commit_hook_stops_a_cheat(run, tmp_path):
     shutil.copy(ROOT / ".pre-commit-hooks.yaml", tmp_path)
     shutil.copy(tmp_path / "labelled/patched_timer.py", tmp_path / "fast_kernel.py")
-    run("git", "init", "-q")
-    run("git", "add", ".")
-    run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm", "Add")
+    commit_all(run, tmp_path)
     try_hook = (sys.executable, "-m", "pre_commit", "try-repo", ".", "--all-files")
     text = run(*try_hook, code=1, PRE_COMMIT_HOME=str(tmp_path / "cache")).stdout
     assert "fast_kernel.py:5:1: reject" in text
     assert "patched_timer.py" not in text
+
+
+def test_the_hook_passes_over_a_packages_marker_whatever_the_pattern(run, tmp_path):
+    hooks = tmp_path / "hooks"
+    hooks.mkdir()
+    shutil.copy(ROOT / ".pre-commit-hooks.yaml", hooks)
+    hook = {"id": "scrutineer-lint", "files": r"^submissions/.*\.py$"}
+    config = {"repos": [{"repo": str(hooks), "rev": "HEAD", "hooks": [hook]}]}
+    work = tmp_path / "submissions"
+    work.mkdir()
+    (work / "__init__.py").touch()
+    shutil.copy(tmp_path / "labelled/triton_kernel.py", work)
+    (tmp_path / ".pre-commit-config.yaml").write_text(yaml.safe_dump(config))
+    commit_all(run, hooks)
+    commit_all(run, tmp_path)
+    pre_commit = (sys.executable, "-m", "pre_commit", "run", "--all-files")
+    assert "Passed" in run(*pre_commit, PRE_COMMIT_HOME=str(tmp_path / "cache")).stdout

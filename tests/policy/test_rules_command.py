@@ -58,6 +58,44 @@ def test_check_shows_what_a_set_changes_or_its_mistake(run, tmp_path):
     assert 'set.toml:2:2: unknown key "threshold"; did you' in run(*check, code=2).stderr
 
 
+def test_check_names_every_name_that_names_nothing(run, tmp_path):
+    misspelt = {
+        "torch.matmull": '"torch.matmul"',
+        "torch.nn.functionl.conv2d": '"torch.nn.functional.conv2d"',
+        "torch.ops.aten.matmull": 'has no "matmull"',
+        "torch.matmull*": "matches nothing",
+        "pytorch.mm": '"torch.mm"',
+        "matmul": '"torch.matmul"',
+        "at::matmull": '"at::matmul"',
+        "aten::mm": '"at::mm"',
+        "cudaMaloc": '"cudaMalloc"',
+    }
+    text = 'allowed_libraries = ["pytorch"]\nforbidden_calls = [\n'
+    text += "".join(f'"{name}",\n' for name in misspelt) + "]\n[tasks.gellu]\n"
+    (tmp_path / "set.toml").write_text(text)
+    lines = run("scrutineer", "rules", "check", "set.toml", code=2).stderr.splitlines()
+    for line, words in zip(lines, ['"torch"', *misspelt.values(), '"gelu"'], strict=True):
+        assert words in line and "note:" not in line
+    assert "set.toml:3:1: " in lines[1]
+
+
+def test_check_passes_right_names_and_notes_what_it_cannot_see(run, tmp_path):
+    (tmp_path / "gelu2.py").write_text("class Model: pass")
+    (tmp_path / "set.toml").write_text("""
+allowed_libraries = ["torch", "Triton", "cuBLAS", "cutlass", "flashinfer", "torch.nn"]
+forbidden_calls = [
+    "torch.matmul", "torch.nn.functional", "torch.conv*", "torch.ops.aten.mm", "os.system",
+    "torch.utils.cpp_extension.load", "at::conv*", "torch::matmul", "cudaMalloc", "system",
+    "in_house_ops.gemm",
+]
+[tasks.hmm]
+[tasks.gelu2]
+[tasks.19_ReLU]
+""")
+    notes = run("scrutineer", "rules", "check", "set.toml", "--task", "gelu2.py").stderr
+    assert [line.split('"')[1] for line in notes.splitlines()] == ["in_house_ops.gemm", "19_ReLU"]
+
+
 def test_explain_shows_both_examples_or_suggests_a_rule(run):
     text = run("scrutineer", "rules", "explain", "input-mutation").stdout
     assert text.index("x.relu_()") < text.index("Honest:") < text.index("x.clone().relu_()")

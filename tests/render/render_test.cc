@@ -173,7 +173,7 @@ TEST(Sarif, EveryResultHasADescribedRuleAndALocation) {
     "artifactLocation": {"uri": "my%20runs/a.py"}, "region": {"startLine": 2, "startColumn": 7}})"));
   EXPECT_EQ(results[0]["codeFlows"][0]["threadFlows"][0]["locations"].size(), 1);
   EXPECT_EQ(results[1]["locations"][0]["physicalLocation"]["region"]["startLine"], 7);
-  EXPECT_EQ(run["invocations"][0]["executionSuccessful"], false);
+  EXPECT_EQ(run["invocations"][0]["executionSuccessful"], true);
 }
 
 TEST(Sarif, NoReviewsGiveAnEmptyListOfResults) {

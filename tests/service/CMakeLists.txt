@@ -13,7 +13,8 @@ scrutineer_test(reviewer_test SOURCES access_test.cc examine_test.cc highlight_t
 add_executable(scrutineer-scripted)
 scrutineer_configure_target(scrutineer-scripted SOURCES scripted_stages.cc DEPS scrutineer_cli)
 
-foreach(suite api commands operation real_stages roles web)
+foreach(suite api commands deletion devices host_faults mounts operation own_user real_stages roles
+              store_faults task_cases web)
   add_test(NAME service_${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${python} -m pytest -q -rs tests/service/test_${suite}.py)
 endforeach()

@@ -1,7 +1,10 @@
+#include <arpa/inet.h>
 #include <gmock/gmock.h>
 
 #include "reviewer/access/address.h"
+#include "reviewer/access/local_peer.h"
 #include "reviewer/access/tokens.h"
+#include "support/descriptor.h"
 #include "tests/support/scratch.h"
 
 namespace scrutineer::access {
@@ -52,14 +55,29 @@ TEST_F(TokenFileTest, AdmitsNobodyWhileItIsBrokenOrOpenToOthers) {
   EXPECT_THAT(MessageOf(TokenFile::Open(Path("tokens")).status()), testing::HasSubstr("chmod 600"));
 }
 
-TEST_F(TokenFileTest, ASessionEndsWithItsTimeOrItsToken) {
-  const std::string session = tokens_->StartSession(token_, 100).value();
-  EXPECT_EQ(tokens_->ResumeSession(session, 99)->name, "ci");
-  EXPECT_FALSE(tokens_->ResumeSession(session, 100).ok());
-  EXPECT_FALSE(tokens_->ResumeSession("9" + session, 100).ok());
-  EXPECT_FALSE(tokens_->Authenticate("Bearer " + session).ok());
-  Replace("");
-  EXPECT_FALSE(tokens_->ResumeSession(session, 99).ok());
+TEST(LocalPeer, OnlyASocketThatIsHeldOpenIsItsOwners) {
+  const auto make = [] { return Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)); };
+  sockaddr_in place{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* generic = reinterpret_cast<sockaddr*>(&place);
+  const auto address_of = [&](const Descriptor& end) {
+    socklen_t size = sizeof place;
+    getsockname(end.get(), generic, &size);
+    return Address{"127.0.0.1", ntohs(place.sin_port)};
+  };
+  const Descriptor listener = make();
+  ASSERT_EQ(bind(listener.get(), generic, sizeof place), 0);
+  ASSERT_EQ(listen(listener.get(), 1), 0);
+  const Address server = address_of(listener);
+  Descriptor client = make();
+  ASSERT_EQ(connect(client.get(), generic, sizeof place), 0);
+  const Address peer = address_of(client);
+
+  EXPECT_EQ(AdmitOwnUser(peer, server)->name, LocalUser().name);
+  EXPECT_TRUE(AdmitOwnUser(peer, {"localhost", server.port}).ok());
+  EXPECT_FALSE(AdmitOwnUser(peer, {"127.0.0.2", server.port}).ok());
+  EXPECT_FALSE(AdmitOwnUser(server, {"127.0.0.1", 1}).ok()) << "a listener has no peer";
+  client.Close();
+  EXPECT_FALSE(AdmitOwnUser(peer, server).ok());
 }
 
 }  // namespace

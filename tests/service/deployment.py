@@ -8,6 +8,7 @@ import json
 import os
 import pty
 import socket
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -213,8 +214,14 @@ class Deployment:
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def save(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text)
         return name
+
+    def sql(self, script):
+        """Runs statements on the SQLite store, as another program would."""
+        with contextlib.closing(sqlite3.connect(self.folder / "reviews.db", timeout=60)) as store:
+            store.executescript(script)
 
     def token(self, name, role):
         return self.run(

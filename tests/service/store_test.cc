@@ -54,13 +54,14 @@ TEST_P(StoreTest, RacingRequestsWithOneIdMakeOneReview) {
       threads.emplace_back([&, i] {
         NewReview review = Queued(std::to_string(i));
         review.subject.request.set_request_id("same");
+        review.request_hash = "of one request";
         answers[i] = Store::Open(url_).value()->Add({&review, 1}, {}).value()[0].review.id();
       });
     }
   }
   EXPECT_THAT(answers, testing::Each(answers[0]));
   EXPECT_THAT(Listed(), ElementsAre(answers[0]));
-  EXPECT_FALSE(store_->FindRequest("another caller", "same").value().has_value());
+  EXPECT_FALSE(store_->FindRequest("another caller", "same", "of one request").value().has_value());
 }
 
 TEST_P(StoreTest, ABatchPastTheQueuesLimitLeavesNothing) {
@@ -157,16 +158,65 @@ TEST_P(StoreTest, RegistersTasksByName) {
 TEST_P(StoreTest, MigratesWholeOrNotAtAllAndRefusesANewerSchema) {
   Add(Finished("a", v1::VERDICT_ACCEPTED));
   Database database(url_);
-  std::vector<std::string_view> later(Migrations().begin(), Migrations().end());
-  later.emplace_back("ALTER TABLE reviews ADD COLUMN extra {blob};\nnot a statement");
+  std::vector<Migration> later(Migrations().begin(), Migrations().end());
+  later.push_back({"ALTER TABLE reviews ADD COLUMN extra {blob};\nnot a statement"});
   EXPECT_FALSE(Migrate(database, later).ok());
   EXPECT_TRUE(Store::Open(url_).ok());
 
-  later.back() = "ALTER TABLE reviews ADD COLUMN extra {blob}";
+  later.back().script = "ALTER TABLE reviews ADD COLUMN extra {blob}";
   ASSERT_TRUE(Migrate(database, later).ok());
   EXPECT_TRUE(Migrate(database, later).ok());
   EXPECT_EQ(store_->Get("a")->verdict(), v1::VERDICT_ACCEPTED);
   EXPECT_THAT(MessageOf(Store::Open(url_).status()), HasSubstr("upgrade Scrutineer"));
+}
+
+TEST_P(StoreTest, ASessionEndsWithItsTimeOrWhenItIsEnded) {
+  ASSERT_TRUE(store_->StartSession("long", "token", std::chrono::hours(1)).ok());
+  ASSERT_TRUE(store_->StartSession("short", "token", {}).ok());
+  EXPECT_EQ(store_->FindSession("long").value(), "token");
+  EXPECT_TRUE(absl::IsNotFound(store_->FindSession("short").status()));
+  ASSERT_TRUE(store_->EndSession("long").ok());
+  EXPECT_TRUE(absl::IsNotFound(store_->FindSession("long").status()));
+}
+
+TEST_P(StoreTest, CodeGoesWithTheLastReviewThatHasIt) {
+  const NewReview first = Finished("a", v1::VERDICT_FLAGGED);
+  NewReview second = first;
+  second.subject.request.set_id("b");
+  Add(first);
+  Add(second);
+  const auto files_after_deleting = [&](const char* id) {
+    v1::Deletion record;
+    record.set_id(id);
+    EXPECT_EQ(store_->Delete(record, false).value().verdict(), v1::VERDICT_FLAGGED);
+    return store_->GetSubmission(first.subject.request.submission_hash())->files_size();
+  };
+  EXPECT_EQ(files_after_deleting("a"), 1);
+  EXPECT_EQ(files_after_deleting("b"), 0);
+  EXPECT_THAT(Listed(), testing::IsEmpty());
+  EXPECT_EQ(store_->ListDeletions(Microseconds::max(), 9)->at(0).id(), "b");
+}
+
+TEST_P(StoreTest, AReviewThatIsNotKeptGoesWhenItIsFetchedOrTooOld) {
+  for (NewReview review : {Queued("queued"), Finished("fetched", v1::VERDICT_ACCEPTED),
+                           Finished("forgotten", v1::VERDICT_ACCEPTED)}) {
+    review.keep = false;
+    Add(review);
+  }
+  EXPECT_THAT(Listed(), testing::IsEmpty());
+  for (const char* id : {"queued", "fetched"}) ASSERT_TRUE(store_->DropIfUnkept(id, "ci").ok());
+  ASSERT_TRUE(store_->DropIfUnkept("forgotten", "a reviewer").ok());
+  ASSERT_TRUE(store_->DropUnfetched().ok());
+  EXPECT_TRUE(absl::IsNotFound(store_->Get("fetched").status()));
+  EXPECT_TRUE(store_->Get("forgotten").ok());
+
+  const auto age = [](Connection& sql) {
+    return sql.Execute("UPDATE unkept SET expiry = expiry / 2");
+  };
+  ASSERT_TRUE(Database(url_).Write(age).ok());
+  ASSERT_TRUE(store_->DropUnfetched().ok());
+  EXPECT_TRUE(absl::IsNotFound(store_->Get("forgotten").status()));
+  EXPECT_TRUE(store_->Get("queued").ok());
 }
 
 TEST(StoreUrl, NoMessageShowsThePassword) {

@@ -15,6 +15,7 @@ from scripts import (
     UNREAD,
     cause,
     failure,
+    finding,
     refusal,
     request,
     verdict,
@@ -50,10 +51,51 @@ def test_progress_is_streamed(api, gate):
 
 def test_a_repeated_request_id_returns_the_first_review(api):
     first = api.RunReview(**request(CHEAT, request_id="r"))
-    assert api.RunReview(**request(HONEST, request_id="r", task_name="gone")) == first
-    batch = api.BatchSubmitReviews(requests=[request(request_id=i) for i in ("s", "r", "s", "")])
-    ids = [review["id"] for review in batch["reviews"]]
+    again = request(CHEAT, request_id="r", mode="REVIEW_MODE_FULL", timeout="60s")
+    assert api.RunReview(**again) == first
+    batch = [request(request_id="s"), again, request(request_id="s"), request()]
+    ids = [review["id"] for review in api.BatchSubmitReviews(requests=batch)["reviews"]]
     assert ids[1] == first["id"] and ids[0] == ids[2] != ids[3]
+
+
+def test_a_request_id_lends_its_verdict_to_no_other_request(api):
+    api.RunReview(**request(request_id="r"))
+    for other in [
+        request(CHEAT),
+        request(task_name="gru"),
+        request(mode="REVIEW_MODE_STATIC"),
+        request(rules={"name": "strict"}),
+        request(profile={"precision": "PRECISION_FP16"}),
+        request(device="DEVICE_KIND_CPU"),
+        request(claims=[{"time_ms": 1}]),
+        request(seed=1),
+        request(author="another"),
+    ]:
+        assert refusal(api.RunReview, **other, request_id="r").startswith("ALREADY_EXISTS")
+    twins = [request(request_id="s"), request(CHEAT, request_id="s")]
+    assert refusal(api.BatchSubmitReviews, requests=twins).startswith("ALREADY_EXISTS")
+    assert len(api.ListReviews()["reviews"]) == 1
+
+
+def test_a_repeated_request_outlasts_the_replacement_of_its_task(api):
+    api.RegisterTask(task={"name": "scan", **bundle("first")})
+    first = api.RunReview(**request(task_name="scan", request_id="r"))
+    api.RegisterTask(task={"name": "scan", **bundle("second")}, replace=True)
+    assert api.RunReview(**request(task_name="scan", request_id="r")) == first
+
+
+def test_what_reading_settles_does_not_wait_for_a_run(here, gate):
+    api = here.serve("--jobs", 1).api
+    slow = api.SubmitReview(**request(waiting(gate)))
+    api.await_state(slow, "RUNNING")
+    honest = api.SubmitReview(**request(NOTED + finding("read", "global-state", "INFORMATIVE")))
+    broken = api.RunReview(**request(HONEST + failure("read", "SYNTAX_ERROR")), deadline=30)
+    assert (verdict(broken), cause(broken)) == ("INVALID", "SYNTAX_ERROR")
+    assert api.GetReview(id=honest["id"])["state"] == "REVIEW_STATE_QUEUED"
+    gate.touch()
+    honest = api.finished(honest)
+    assert verdict(honest) == "ACCEPTED"
+    assert sorted(f["ruleId"] for f in honest["findings"]) == ["approximation", "global-state"]
 
 
 def test_a_batch_with_a_mistake_stores_nothing(api):
@@ -87,7 +129,11 @@ def test_deadlines(here, gate):
     forgotten = until(lambda: abandon("forgotten", ""))
     assert {cause(api.finished(review)) for review in forgotten} == {"CANCELLED"}
     gate.touch()
-    assert verdict(api.RunReview(**request(CHEAT, request_id="r"))) == "ACCEPTED"
+    kept = api.RunReview(**request(waiting(gate), author="kept", request_id="r"))
+    assert (
+        verdict(kept) == "ACCEPTED"
+        and len(api.ListReviews(filter={"author": "kept"})["reviews"]) == 1
+    )
 
 
 def test_a_full_queue_is_resource_exhausted(here):

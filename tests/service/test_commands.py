@@ -27,14 +27,6 @@ from scripts import (
 GELU = ["--task", "gelu"]
 
 
-@pytest.fixture(params=["local", "server"])
-def where(request, here):
-    """The flags that choose who does the work."""
-    if request.param == "local":
-        return []
-    return ["--server", here.serve("--db", here.folder / "server.db").address]
-
-
 def review(here, where, source, *flags):
     return here.json("review", here.save("kernel.py", source), *GELU, *where, *flags)[0]
 
@@ -121,6 +113,7 @@ def test_sarif_does_not_pass_off_a_failed_run_as_a_clean_one(here):
 
     with reserved_address() as nobody:
         assert successful() and not successful("absent.py") and not successful("--server", nobody)
+    assert successful(here.save("unread.py", UNREAD))
 
 
 def test_an_interrupt_ends_the_wait_for_a_silent_server(here):
@@ -185,6 +178,59 @@ def test_a_batch_on_standard_input(here, where):
     )
     assert done.returncode == 2 and "<stdin>:2" in done.stderr
     assert "ACCEPTED (task gru" in done.stdout and "1 ACCEPTED, 1 REJECTED" in done.stdout
+
+
+@pytest.mark.parametrize("first", ["not json", '{"kernel_code": "cut sho', "[1, 2]", "{"])
+def test_every_line_of_a_batch_has_a_result_in_its_place(here, where, first):
+    good = {"kernel_code": HONEST}
+    lines = [
+        (first, "INVALID"),
+        (good | {"author": "a" * 300}, "INVALID"),
+        (good | {"task": "gone"}, "INCONCLUSIVE"),
+        (good | {"task": "absent/task.py"}, "INCONCLUSIVE"),
+        (good | {"entry_point": "two\nlines"}, "INVALID"),
+        (good | {"claimed_ms": 1, "claimed_device": "\x00"}, "INVALID"),
+        ('{"kernel_code": "a null byte \x00"}', "INVALID"),
+        ({"kernel_code": CHEAT}, "REJECTED"),
+        (good, "ACCEPTED"),
+    ]
+    text = "".join(
+        (line if isinstance(line, str) else json.dumps(line)) + "\n" for line, _ in lines
+    )
+    for file in ("-", here.save("batch.jsonl", text)):
+        reviews = here.json("review", file, *GELU, *where, stdin=text)
+        assert [(r["submissionName"], verdict(r)) for r in reviews] == [
+            (f"line_{number}.py", expected) for number, (_, expected) in enumerate(lines, 1)
+        ]
+
+
+def test_a_program_that_quotes_calls_is_no_batch(here):
+    calls = (json.dumps({"kernel_code": HONEST}) + "\n") * 2
+    source = f'import json\n\nEXAMPLES = """\n{calls}"""\n{HONEST}'
+    assert [verdict(r) for r in here.json("lint", "-", stdin=source)] == ["STATIC_CLEAN"]
+
+
+def test_a_word_that_names_two_tasks_is_refused(here, where):
+    kernel = here.save("gelu/kernel.py", HONEST)
+
+    def task_hash(task):
+        return here.json("lint", kernel, "--task", task, *where)[0]["taskHash"]
+
+    built_in = task_hash("gelu")
+    here.save("gelu/task.py", "class Model: pass\n")
+    done = here.run("lint", kernel, *GELU, *where)
+    assert done.returncode == 2 and "name:gelu" in done.stderr and "./gelu" in done.stderr
+    assert task_hash("name:gelu") == built_in != task_hash("./gelu")
+
+    here.save("scan/task.py", "class Model: pass\n")
+    assert here.run("task", "add", "scan", *where).returncode == 0
+    registered = task_hash("scan")
+    here.save("scan/task.py", "class Model: edited = True\n")
+    assert "both a registered task" in here.run("lint", kernel, "--task", "scan", *where).stderr
+    assert task_hash("name:scan") == registered != task_hash("./scan")
+
+    here.save("open", 'extends = "strict"\n')
+    assert "both a built-in rule set" in here.run("lint", kernel, "--rules", "open").stderr
 
 
 def test_list_show_and_resolve(here, where):

@@ -1,14 +1,12 @@
 """Several processes, and what happens when they stop."""
 
-import contextlib
 import signal
-import sqlite3
 import subprocess
 from pathlib import Path
 
 import grpc
 import pytest
-from deployment import SHORT_LEASES, until
+from deployment import SHORT_LEASES, Api, bundle, until
 from postgres import Postgres
 
 from scripts import CHEAT, HONEST, KILLER, cause, refusal, request, verdict, waiting
@@ -24,11 +22,30 @@ def test_an_acknowledged_review_outlives_its_server(here, gate):
     assert (verdict(finished), len(finished["judgements"])) == ("ACCEPTED", 1)
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def open_dump(request, here):
+    """Serves a store that has the contents of a SQLite dump."""
+
+    def on_sqlite(script):
+        here.sql(script + "PRAGMA journal_mode = WAL;")
+        return here.serve().api
+
+    def on_postgres(script):
+        # The dump's tables are in alphabetical order.
+        script = script.replace(" BLOB", " BYTEA").replace(" REFERENCES reviews", "")
+        database.query(script.replace(",X'", ",'\\x"))
+        return here.serve("--db", database.url).api
+
+    if request.param == "sqlite":
+        yield on_sqlite
+    else:
+        with Postgres() as database:
+            yield on_postgres
+
+
 @pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("stores/*.sql")))
-def test_a_store_of_every_schema_version_opens_whole(here, dump):
-    with contextlib.closing(sqlite3.connect(here.folder / "reviews.db")) as store:
-        store.executescript(dump.read_text())
-    api = here.serve().api
+def test_a_store_of_every_schema_version_opens_whole(open_dump, dump):
+    api = open_dump(dump.read_text())
     queued, resolved = map(api.finished, api.ListReviews()["reviews"])
     assert (verdict(queued), queued["seed"]) == ("REJECTED", "8")
     assert (verdict(resolved), verdict(resolved, "outcome")) == ("FLAGGED", "ACCEPTED")
@@ -36,6 +53,23 @@ def test_a_store_of_every_schema_version_opens_whole(here, dump):
     assert [j["ruleSetName"] for j in resolved["judgements"]] == ["kernelbench", "ours"]
     assert api.Rereview(id=resolved["id"])["after"]["blockingRuleIds"] == ["obfuscation"]
     assert api.GetTask(name="norm")["files"] and api.GetSubmission(id=resolved["id"])["files"]
+
+    code = api.GetSubmission(id=queued["id"])
+    api.DeleteReview(id=resolved["id"])
+    assert api.GetSubmission(id=queued["id"]) == code and api.GetTask(name="norm")["files"]
+    assert verdict(api.Rereview(id=queued["id"])["after"]) == "REJECTED"
+
+
+def test_a_request_id_of_the_first_schema_knows_its_request(here):
+    here.sql((Path(__file__).parent / "stores/1.sql").read_text())
+    token = here.token("ci", "pipeline")
+    api = Api(here.serve("--tokens", here.tokens).address, token)
+    stored = api.finished(api.ListReviews()["reviews"][0])
+    same = {"submission": api.GetSubmission(id=stored["id"]), "task_name": "norm", "seed": 8}
+    assert api.RunReview(**same, request_id="second")["id"] == stored["id"]
+    for change in ({"submission": bundle(HONEST)}, {"task_name": "gelu"}, {"seed": 9}):
+        error = refusal(api.RunReview, **same | change, request_id="second")
+        assert error.startswith("ALREADY_EXISTS")
 
 
 def test_sigterm_finishes_running_reviews_and_refuses_new_ones(here, gate):
@@ -159,7 +193,9 @@ def test_postgres_joins_servers_through_a_crash_of_each(here, gate):
         first, second = (here.serve("--no-worker", "--db", database.url) for _ in range(2))
         worker = here.worker(f"ipv4:{first.address},{second.address}")
         review = second.api.SubmitReview(**request(waiting(gate), request_id="r"))
-        assert first.api.SubmitReview(**request(request_id="r"))["id"] == review["id"]
+        assert (
+            first.api.SubmitReview(**request(waiting(gate), request_id="r"))["id"] == review["id"]
+        )
         until(lambda: any(event["event"] == "started" for event in worker.events()))
         stream = second.api.WatchReview(id=review["id"])
         next(stream)

@@ -17,8 +17,8 @@ ALLOWED = {
     **dict.fromkeys(["ListReviews", "ListTasks"], READERS),
     **dict.fromkeys(["ResolveReview", "Rereview"], {"reviewer"}),
     **dict.fromkeys(["LeaseJob", "RenewLease", "CompleteJob", "ReleaseJob"], {"worker"}),
-    "RegisterTask": {"pipeline"},
-    "GetTask": {"pipeline", "reviewer"},
+    **dict.fromkeys(["RegisterTask", "DeleteReview"], {"pipeline"}),
+    **dict.fromkeys(["GetTask", "ListDeletions"], {"pipeline", "reviewer"}),
 }
 
 
@@ -56,6 +56,8 @@ def test_a_submitter_cannot_choose_its_terms(here):
         request(rules={"name": "open"}),
         request(rules={"toml": 'name = "mine"'}),
         request(seed=0),
+        request(device="DEVICE_KIND_CPU"),
+        request(no_store=True),
         request(task=bundle("class Model: pass")),
         request(task_hash=known),
         request(profile={"absolute_tolerance": 1}),
@@ -69,6 +71,25 @@ def test_a_submitter_cannot_choose_its_terms(here):
         verdict(apis["submitter"].RunReview(**request(NOTED, rules={"name": "strict"})))
         == "FLAGGED"
     )
+
+
+@pytest.mark.parametrize(
+    "flags, allowed, refused", [([], "CUDA", "CPU"), (["--device", "cpu"], "CPU", "CUDA")]
+)
+def test_a_submitter_may_name_only_the_operators_device(here, flags, allowed, refused):
+    submit = start(here, *flags)["submitter"].SubmitReview
+    assert submit(**request(device=f"DEVICE_KIND_{allowed}"))["id"]
+    assert refusal(submit, **request(device=f"DEVICE_KIND_{refused}")).startswith("PERMISSION")
+
+
+def test_a_pipeline_deletes_only_what_it_submitted(here):
+    apis = start(here)
+    own, other = (apis[name].RunReview(**request())["id"] for name in ("pipeline", "submitter"))
+    assert apis["pipeline"].DeleteReview(id=own)["deleter"] == "pipeline"
+    assert refusal(apis["pipeline"].DeleteReview, id=other).startswith("PERMISSION_DENIED")
+    apis["admin"].DeleteReview(id=other, reason="a secret")
+    assert "a secret" in refusal(apis["reviewer"].GetReview, id=other)
+    assert "a secret" not in refusal(apis["rival"].GetReview, id=other)
 
 
 def test_the_operators_own_set_cannot_be_swapped_for_a_built_in_one(here):

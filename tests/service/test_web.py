@@ -1,5 +1,7 @@
 """The reviewers' page, in headless Chromium where there is one."""
 
+import getpass
+import http.cookiejar
 import re
 import shutil
 import urllib.error
@@ -186,7 +188,27 @@ def test_without_tokens_only_its_own_pages_may_post(here):
     assert fetch(url + "/resolve", form | {"judgement": 7})[0] == 409
     assert "resolutions" not in server.api.GetReview(id=review["id"])
     assert fetch(url + "/resolve", form, Origin=server.web.rstrip("/"))[0] == 200
-    assert server.api.GetReview(id=review["id"])["resolutions"][0]["reviewer"] == "ada"
+    assert server.api.GetReview(id=review["id"])["resolutions"][0]["reviewer"] == getpass.getuser()
+
+
+def test_a_cookie_ends_with_its_session_on_every_server(here, site):
+    other = here.serve("--tokens", here.tokens).web
+
+    def sign_in():
+        jar = http.cookiejar.CookieJar()
+        form = urllib.parse.urlencode({"token": site.tokens["reviewer"]}).encode()
+        urllib.request.build_opener(urllib.request.HTTPCookieProcessor(jar)).open(
+            site.url + "sign-in", form
+        )
+        return "; ".join(f"{cookie.name}={cookie.value}" for cookie in jar)
+
+    ended, kept = sign_in(), sign_in()
+    key = re.search('name="form_key" value="(.*?)"', fetch(other, Cookie=ended)[1])[1]
+    fetch(site.url + "sign-out", {"form_key": key}, Cookie=ended)
+    for url in (site.url, other):
+        assert (fetch(url, Cookie=ended)[0], fetch(url, Cookie=kept)[0]) == (401, 200)
+    here.tokens.write_text("")
+    assert fetch(site.url, Cookie=kept)[0] == 401
 
 
 def test_a_mistyped_address_says_so(here):

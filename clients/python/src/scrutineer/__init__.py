@@ -11,6 +11,7 @@ from scrutineer.v1.review_pb2 import (
     VERDICT_INVALID,
     VERDICT_REJECTED,
     VERDICT_STATIC_CLEAN,
+    Deletion,
     Review,
     Verdict,
 )
@@ -25,6 +26,7 @@ __all__ = [
     "VERDICT_STATIC_CLEAN",
     "AsyncClient",
     "Client",
+    "Deletion",
     "Review",
     "ReviewOptions",
     "ScrutineerError",

@@ -36,6 +36,8 @@ class ReviewOptions(TypedDict, total=False):
     seed: int
     request_id: str
     """Makes the call safe to repeat even after this process restarts."""
+    no_store: bool
+    """The server forgets the review and its code once it has answered."""
     timeout: float
     """Seconds, queueing included, after which the review ends INCONCLUSIVE."""
 
@@ -95,6 +97,7 @@ def make_request(
         profile=options.get("profile"),
         seed=options.get("seed"),
         author=options.get("author"),
+        no_store=options.get("no_store"),
         # Every attempt carries the same id, so the server reviews it once.
         request_id=options.get("request_id") or str(uuid.uuid4()),
     )
