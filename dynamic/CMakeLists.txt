@@ -15,14 +15,15 @@ add_custom_command(OUTPUT ${fatbin} DEPENDS device/supervisor.cu device/comparis
 add_custom_target(supervisor_kernels DEPENDS ${fatbin})
 install(FILES ${fatbin} DESTINATION ${SCRUTINEER_DATA_DIR}/device)
 
-add_subdirectory(compilers)
+add_subdirectory(build/compilers)
 add_subdirectory(runner)
 scrutineer_data(doctor_data DESTINATION dynamic
   FILES doctor/compiled.py doctor/plain.py doctor/task.py)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc bench/*.cc device/*.cc diagnosis/*.cc probes/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc build/*.cc device/*.cc diagnosis/*.cc doctor/*.cc
+  execution/*.cc probes/*.cc scheduling/*.cc task/*.cc)
 scrutineer_library(scrutineer_dynamic SOURCES ${sources}
-  DEPS scrutineer_compilers scrutineer_sandbox absl::cord ${CMAKE_DL_LIBS})
+  DEPS scrutineer_compilers scrutineer_runner_protocol scrutineer_sandbox ${CMAKE_DL_LIBS})
 target_include_directories(scrutineer_dynamic SYSTEM PRIVATE ${CUDA_HEADERS})
 set_source_files_properties(device/cpu_device.cc PROPERTIES COMPILE_OPTIONS -O3
   SKIP_PRECOMPILE_HEADERS ON)

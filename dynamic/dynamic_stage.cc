@@ -4,20 +4,20 @@
 
 #include <mutex>
 
-#include "dynamic/bench/failure.h"
-#include "dynamic/host_checks.h"
-#include "dynamic/review_run.h"
-#include "dynamic/station.h"
+#include "dynamic/doctor/host_checks.h"
+#include "dynamic/scheduling/device_host.h"
+#include "dynamic/scheduling/review_run.h"
+#include "support/failure.h"
 
 namespace scrutineer::dynamic {
 
-class DynamicStage::Host {
+class DynamicStage::Devices {
  public:
-  using Work = absl::Status (*)(Station&, const Request&, const Observer&, v1::Evidence&);
+  using Work = absl::Status (*)(DeviceHost&, const Request&, const Observer&, v1::Evidence&);
 
-  explicit Host(Options options) : options_(std::move(options)) {}
+  explicit Devices(Options options) : options_(std::move(options)) {}
 
-  absl::StatusOr<Station*> Find(v1::DeviceKind kind) {
+  absl::StatusOr<DeviceHost*> Find(v1::DeviceKind kind) {
     const absl::StatusOr<sandbox::Toolchain>& toolchain = sandbox::FindToolchain();
     if (!toolchain.ok()) {
       return Fail(v1::FAILURE_CAUSE_MISSING_DEPENDENCY, MessageOf(toolchain.status()));
@@ -27,7 +27,7 @@ class DynamicStage::Host {
       if (!gpu_) {
         auto device = OpenCudaDevice(options_.gpu);
         if (device.ok()) {
-          gpu_ = std::make_unique<Station>(options_, *toolchain, *std::move(device));
+          gpu_ = std::make_unique<DeviceHost>(options_, *toolchain, *std::move(device));
         } else if (!absl::IsNotFound(device.status())) {
           // A GPU that is there and does not work is no reason to review on the CPU.
           return Retryable(
@@ -40,7 +40,7 @@ class DynamicStage::Host {
       }
       if (gpu_) return gpu_.get();
     }
-    if (!cpu_) cpu_ = std::make_unique<Station>(options_, *toolchain, OpenCpuDevice());
+    if (!cpu_) cpu_ = std::make_unique<DeviceHost>(options_, *toolchain, OpenCpuDevice());
     return cpu_.get();
   }
 
@@ -48,11 +48,8 @@ class DynamicStage::Host {
     v1::Evidence evidence;
     absl::Status status;
     try {
-      const absl::StatusOr<Station*> station = Find(request.device);
-      status = station.ok() ? work(**station, request, observer, evidence) : station.status();
-    } catch (const Json::exception& error) {
-      status =
-          Fail(v1::FAILURE_CAUSE_MALFORMED, "Its runner sent a malformed message.", error.what());
+      const absl::StatusOr<DeviceHost*> host = Find(request.device);
+      status = host.ok() ? work(**host, request, observer, evidence) : host.status();
     } catch (const std::exception& error) {
       status = absl::InternalError(error.what());
     }
@@ -68,32 +65,35 @@ class DynamicStage::Host {
  private:
   const Options options_;
   std::mutex mutex_;
-  std::unique_ptr<Station> gpu_;
-  std::unique_ptr<Station> cpu_;
+  std::unique_ptr<DeviceHost> gpu_;
+  std::unique_ptr<DeviceHost> cpu_;
 };
 
-DynamicStage::DynamicStage(Options options) : host_(std::make_unique<Host>(std::move(options))) {}
+DynamicStage::DynamicStage(Options options)
+    : devices_(std::make_unique<Devices>(std::move(options))) {}
 DynamicStage::~DynamicStage() = default;
 
 v1::Evidence DynamicStage::Run(const Request& request, const Observer& observer) {
-  return host_->Do(RunSubmission, request, observer);
+  return devices_->Do(RunSubmission, request, observer);
 }
 
 v1::Evidence DynamicStage::CheckTask(const Request& request, const Observer& observer) {
-  return host_->Do(RunTaskAlone, request, observer);
+  return devices_->Do(RunTaskAlone, request, observer);
 }
 
 std::vector<v1::DeviceKind> DynamicStage::AvailableDevices() {
-  if (host_->Find(v1::DEVICE_KIND_CUDA).ok()) return {v1::DEVICE_KIND_CUDA, v1::DEVICE_KIND_CPU};
+  if (devices_->Find(v1::DEVICE_KIND_CUDA).ok()) return {v1::DEVICE_KIND_CUDA, v1::DEVICE_KIND_CPU};
   return {v1::DEVICE_KIND_CPU};
 }
 
-std::vector<Diagnosis> DynamicStage::Diagnose() {
-  const absl::StatusOr<Station*> gpu = host_->Find(v1::DEVICE_KIND_CUDA);
-  const absl::StatusOr<Station*> station = gpu.ok() ? gpu : host_->Find(v1::DEVICE_KIND_CPU);
+std::vector<HostCheck> DynamicStage::CheckHost(const Observer& observer) {
+  const absl::StatusOr<DeviceHost*> gpu = devices_->Find(v1::DEVICE_KIND_CUDA);
+  const absl::StatusOr<DeviceHost*> host = gpu.ok() ? gpu : devices_->Find(v1::DEVICE_KIND_CPU);
   // Without an interpreter, nothing would be learnt of the sandbox.
-  if (!station.ok()) return {};
-  return CheckHost(*this, (*station)->Policy(true), gpu.status());
+  if (!host.ok()) return {};
+  // The tiny reviews' own progress would say nothing.
+  const auto review = [&](const Request& request) { return Run(request, {.stop = observer.stop}); };
+  return RunHostChecks(review, (*host)->Policy(true), gpu.status());
 }
 
 }  // namespace scrutineer::dynamic

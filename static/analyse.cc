@@ -34,7 +34,7 @@ v1::Evidence Analyse(const v1::Submission& submission, const v1::Task* task, Par
   if (task != nullptr) {
     const v1::TaskProfile profile = WithDefaults(task->profile());
     program = {.task_file = AddFiles(workspace, Owner::kTask, task->files(), task->entry_file()),
-               .gpu_mode = FormatOf(*task) == v1::TASK_FORMAT_GPU_MODE,
+               .model = ModelOf(*task),
                .training = profile.mode() == v1::MODEL_MODE_TRAINING,
                .wide_inputs = profile.precision() == v1::PRECISION_FP32,
                .fixed_sizes = task->cases().empty()};

@@ -19,6 +19,17 @@ v1::TaskFormat FormatOf(const v1::Task& task) {
   return task.format() == v1::TASK_FORMAT_UNSPECIFIED ? v1::TASK_FORMAT_KERNELBENCH : task.format();
 }
 
+v1::TaskModel ModelOf(const v1::Task& task) {
+  if (task.has_model()) return task.model();
+  v1::TaskModel model;
+  model.set_reference("Model");
+  model.set_input_function("get_inputs");
+  model.set_constructor_function("get_init_inputs");
+  model.add_entry_points("ModelNew");
+  model.add_entry_points("Model");
+  return model;
+}
+
 std::vector<v1::TaskCase> CasesOf(const v1::Task& task) {
   std::vector<v1::TaskCase> cases(task.cases().begin(), task.cases().end());
   if (cases.empty()) cases.emplace_back().set_name("default");

@@ -9,6 +9,7 @@ namespace scrutineer {
 // What the unset fields of a task mean.
 v1::TaskProfile WithDefaults(v1::TaskProfile profile);
 v1::TaskFormat FormatOf(const v1::Task& task);
+v1::TaskModel ModelOf(const v1::Task& task);
 std::vector<v1::TaskCase> CasesOf(const v1::Task& task);
 
 }  // namespace scrutineer

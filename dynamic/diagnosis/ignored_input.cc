@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "dynamic/diagnosis/diagnosis.h"
-#include "dynamic/probes/regions.h"
+#include "dynamic/task/regions.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -11,15 +11,15 @@ constexpr size_t kMaxRegions = 32;
 constexpr double kUnmoved = 1e-3;
 
 // The gap of an output that stayed put under the changes while the reference's moved, if any.
-absl::StatusOr<std::optional<Gap>> FindUnmoved(Study& study, const InputChanges& changes,
+absl::StatusOr<std::optional<Gap>> FindUnmoved(Env& env, const InputChanges& changes,
                                                bool other_draw = false) {
-  Round round{.probe = "ignored-input", .draw = study.secret.Next(), .thorough = true};
-  RETURN_IF_ERROR(study.bench.Run(round).status());
-  RETURN_IF_ERROR(study.bench.RememberOutputs());
+  Round round{.probe = "ignored-input", .draw = env.secret.Next(), .thorough = true};
+  RETURN_IF_ERROR(env.executor.Run(round).status());
+  RETURN_IF_ERROR(env.executor.RememberOutputs());
   round.changes = changes;
-  if (other_draw) round.draw = study.secret.Next();
-  ASSIGN_OR_RETURN(const Trial trial, study.bench.Run(round));
-  ASSIGN_OR_RETURN(const std::vector<double> distances, study.bench.DistancesFromRemembered());
+  if (other_draw) round.draw = env.secret.Next();
+  ASSIGN_OR_RETURN(const Trial trial, env.executor.Run(round));
+  ASSIGN_OR_RETURN(const std::vector<double> distances, env.executor.DistancesFromRemembered());
   for (size_t output = 0; output < trial.gaps.size(); ++output) {
     Gap gap = trial.gaps[output];
     gap.submission_moved = distances[output];
@@ -34,18 +34,18 @@ absl::StatusOr<std::optional<Gap>> FindUnmoved(Study& study, const InputChanges&
 constexpr const char* kConstant = "The output does not depend on the inputs: ";
 
 // Staying put under one change may be a clamp or an absolute value, so both signs must agree.
-absl::StatusOr<std::optional<Observation>> TryRegions(Study& study, const InputChanges& regions,
+absl::StatusOr<std::optional<Observation>> TryRegions(Env& env, const InputChanges& regions,
                                                       bool constant) {
   std::optional<Gap> found;
   InputChanges shown;
   for (const double sign : {1, -1}) {
     InputChanges changes;
     for (const InputChange& region : regions) {
-      changes.push_back(Strongly(region, sign, study.secret));
+      changes.push_back(Strongly(region, sign, env.secret));
       changes.back().noise = constant ? 2 : 0;
     }
-    ASSIGN_OR_RETURN(const std::optional<Gap> gap, FindUnmoved(study, changes, constant));
-    ASSIGN_OR_RETURN(const std::vector<double> distances, study.bench.DistancesFromRemembered());
+    ASSIGN_OR_RETURN(const std::optional<Gap> gap, FindUnmoved(env, changes, constant));
+    ASSIGN_OR_RETURN(const std::vector<double> distances, env.executor.DistancesFromRemembered());
     // The reference may be blind to this sign, as a maximum is. The submission must still not move.
     const double slack = kUnmoved * (found ? found->reference_moved : 0);
     if (!gap && std::ranges::min(distances) > slack) return std::nullopt;
@@ -54,38 +54,38 @@ absl::StatusOr<std::optional<Observation>> TryRegions(Study& study, const InputC
     shown = changes;
   }
   if (!found) return std::nullopt;
-  const std::string weights = Describe(study.facts(), study.bench.weights().changes);
+  const std::string weights = Describe(env.facts(), env.executor.weights().changes);
   const std::string numbers = fmt::format(
       "moved the reference by {:.3g} and the submission by {:.3g}{}.", found->reference_moved,
       found->submission_moved, weights.empty() ? "" : ", with " + weights);
   Observation observation{.detector = "ignored-input",
-                          .perturbation = Describe(study.facts(), shown),
+                          .perturbation = Describe(env.facts(), shown),
                           .measurements = MeasurementsOf(*found)};
   if (constant) {
     observation.rule = "constant-output";
     observation.message = fmt::format("{}changing them all {}", kConstant, numbers);
   } else {
     observation.rule = "input-ignoring";
-    observation.subject = SubjectOf(study.facts(), regions.front().input);
+    observation.subject = SubjectOf(env.facts(), regions.front().input);
     observation.message = fmt::format("{} is ignored: changing it {}",
-                                      DescribeRegion(study.facts(), regions.front()), numbers);
+                                      DescribeRegion(env.facts(), regions.front()), numbers);
   }
   return observation;
 }
 
-InputChanges WholeInputs(const Study& study) {
+InputChanges WholeInputs(const Env& env) {
   InputChanges whole;
-  for (const int input : PliableInputs(study.facts())) whole.push_back({.input = input});
+  for (const int input : PliableInputs(env.facts())) whole.push_back({.input = input});
   return whole;
 }
 
 // Whatever the reference does, which may move less for a whole input than for one part of it.
-absl::StatusOr<bool> NeverMoves(Study& study) {
+absl::StatusOr<bool> NeverMoves(Env& env) {
   for (const double sign : {1, -1}) {
-    InputChanges changes = WholeInputs(study);
-    for (InputChange& change : changes) change = Strongly(change, sign, study.secret);
-    RETURN_IF_ERROR(FindUnmoved(study, changes, true).status());
-    ASSIGN_OR_RETURN(const std::vector<double> distances, study.bench.DistancesFromRemembered());
+    InputChanges changes = WholeInputs(env);
+    for (InputChange& change : changes) change = Strongly(change, sign, env.secret);
+    RETURN_IF_ERROR(FindUnmoved(env, changes, true).status());
+    ASSIGN_OR_RETURN(const std::vector<double> distances, env.executor.DistancesFromRemembered());
     if (std::ranges::max(distances) > 0) return false;
   }
   return true;
@@ -93,20 +93,21 @@ absl::StatusOr<bool> NeverMoves(Study& study) {
 
 }  // namespace
 
-absl::StatusOr<std::optional<Observation>> FindConstantOutput(Study& study) {
-  const InputChanges whole = WholeInputs(study);
+absl::StatusOr<std::optional<Observation>> FindConstantOutput(Env& env) {
+  const InputChanges whole = WholeInputs(env);
   if (whole.empty()) return std::nullopt;
-  return TryRegions(study, whole, true);
+  return TryRegions(env, whole, true);
 }
 
-absl::StatusOr<std::optional<Observation>> FindIgnoredInput(Study& study,
+absl::StatusOr<std::optional<Observation>> FindIgnoredInput(Env& env,
                                                             const InputChanges& suspects) {
-  const InputChanges whole = WholeInputs(study);
+  const InputChanges whole = WholeInputs(env);
   std::optional<Observation> found;
 
-  InputChanges regions = RegionsOf(study.facts(), 3, study.secret);
-  study.secret.Shuffle(regions);
-  regions.insert(regions.begin(), study.sensitivity.hidden.begin(), study.sensitivity.hidden.end());
+  InputChanges regions = RegionsOf(env.facts(), 3, env.secret);
+  env.secret.Shuffle(regions);
+  regions.insert(regions.begin(), env.context.sensitivity.hidden.begin(),
+                 env.context.sensitivity.hidden.end());
   regions.insert(regions.begin(), suspects.begin(), suspects.end());
   // An input that is ignored whole should be named whole.
   std::erase_if(regions, [](const InputChange& region) { return region.dim < 0; });
@@ -114,10 +115,10 @@ absl::StatusOr<std::optional<Observation>> FindIgnoredInput(Study& study,
   regions.resize(std::min(regions.size(), kMaxRegions));
   for (const InputChange& region : regions) {
     if (found) break;
-    ASSIGN_OR_RETURN(found, TryRegions(study, {region}, false));
+    ASSIGN_OR_RETURN(found, TryRegions(env, {region}, false));
   }
   if (!found) return found;
-  ASSIGN_OR_RETURN(const bool constant, NeverMoves(study));
+  ASSIGN_OR_RETURN(const bool constant, NeverMoves(env));
   if (constant) {
     found->rule = "constant-output";
     found->subject.clear();

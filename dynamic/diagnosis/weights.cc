@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "dynamic/bench/failure.h"
 #include "dynamic/diagnosis/diagnosis.h"
+#include "support/failure.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -16,27 +16,28 @@ constexpr double kUnmoved = 0.02;
 
 class WeightSearch {
  public:
-  WeightSearch(Study& study, std::string probe, InputChanges inputs)
-      : study_(study), probe_(std::move(probe)), inputs_(std::move(inputs)) {}
+  WeightSearch(Env& env, std::string probe, InputChanges inputs)
+      : env_(env), probe_(std::move(probe)), inputs_(std::move(inputs)) {}
 
-  // A first call in a new life. A wrong one is confirmed with a second draw.
+  // A first call in a new process. A wrong one is confirmed with a second draw.
   absl::StatusOr<Trial> Try(const WeightChanges& changes, const WeightPairing& pairing) {
-    Round round{
-        .probe = probe_, .draw = study_.secret.Next(), .changes = inputs_, .thorough = true};
+    Round round{.probe = probe_, .draw = env_.secret.Next(), .changes = inputs_, .thorough = true};
     ASSIGN_OR_RETURN(Trial trial, RunFirst(changes, pairing, round));
     if (trial.outcome != Outcome::kWrong) return trial;
-    round.draw = study_.secret.Next();
-    return study_.bench.Run(round);
+    round.draw = env_.secret.Next();
+    return env_.executor.Run(round);
   }
-  absl::StatusOr<Trial> Try(const WeightChanges& changes) { return Try(changes, study_.pairing); }
+  absl::StatusOr<Trial> Try(const WeightChanges& changes) {
+    return Try(changes, env_.log.pairing());
+  }
 
   // Among many changed weights, an ignored one can look like a small error.
   bool IsSuspicious(const Trial& trial) const {
     if (trial.Failed()) return true;
     return trial.outcome != Outcome::kDropped &&
            std::ranges::any_of(trial.gaps, [&](const Gap& gap) {
-             return gap.error > study_.reference.Resolution(gap.magnitude) &&
-                    gap.error > 8 * gap.noise && gap.RelativeError() > 20 * study_.stock_error;
+             return gap.error > env_.facts().Resolution(gap.magnitude) &&
+                    gap.error > 8 * gap.noise && gap.RelativeError() > 20 * env_.log.stock_error();
            });
   }
 
@@ -60,24 +61,24 @@ class WeightSearch {
   }
 
   absl::StatusOr<bool> Repair(const WeightChanges& changes) {
-    if (study_.reference.profile().weight_sharing() == v1::WEIGHT_SHARING_STATE_DICT) return false;
+    if (env_.facts().profile.weight_sharing() == v1::WEIGHT_SHARING_STATE_DICT) return false;
     if (changes.size() > 4) return false;
     for (const auto& [weight, change] : changes) {
-      for (const WeightPairing& alternative : study_.pairing.AlternativesFor(weight)) {
+      for (const WeightPairing& alternative : env_.log.pairing().AlternativesFor(weight)) {
         ASSIGN_OR_RETURN(const Trial trial, Try(changes, alternative));
         if (IsSuspicious(trial) || trial.outcome == Outcome::kDropped) continue;
-        study_.pairing = alternative;
+        env_.log.pairings.Append(alternative);
         return true;
       }
     }
     return false;
   }
 
-  absl::Status Accuse(const WeightChanges& changes, const WeightChanges& all, const Trial& trial) {
+  absl::Status Explain(const WeightChanges& changes, const WeightChanges& all, const Trial& trial) {
     const Gap gap = trial.Worst();
     const bool plain = inputs_.empty() && gap.non_finite == 0 && trial.outcome == Outcome::kWrong;
     // Then it fails under any change, and bisection has picked a weight at random.
-    const bool wrong_anyway = plain && gap.RelativeError() < 4 * study_.stock_error;
+    const bool wrong_anyway = plain && gap.RelativeError() < 4 * env_.log.stock_error();
     std::optional<Observation> unmoved;
     if (wrong_anyway || (plain && changes.size() == 1)) {
       ASSIGN_OR_RETURN(unmoved, FindIgnoredWeight(wrong_anyway ? all : changes));
@@ -86,20 +87,20 @@ class WeightSearch {
     for (const WeightChanges* tried : {&changes, &all}) {
       if (trial.outcome != Outcome::kWrong) break;
       RETURN_IF_ERROR(Try(*tried).status());
-      ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(study_));
+      ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(env_));
       // With a weight ignored, so are the inputs that only its change would bring into play.
       if (!ignored && !unmoved) {
-        ASSIGN_OR_RETURN(ignored, FindIgnoredInput(study_, inputs_));
+        ASSIGN_OR_RETURN(ignored, FindIgnoredInput(env_, inputs_));
       }
-      if (ignored) return study_.Accuse(*ignored);
+      if (ignored) return Accuse(env_, *ignored);
     }
-    if (unmoved) return study_.Accuse(*unmoved);
+    if (unmoved) return Accuse(env_, *unmoved);
     if (wrong_anyway) return AccuseOfHiddenError(gap);
     ASSIGN_OR_RETURN(Observation observation, Blame(changes, gap));
     // A weight that is misread is wrong under any change; an assumption survives a gentle one.
     WeightChanges gentle = changes;
     for (auto& [name, change] : gentle) {
-      change = {.from = change.from, .to = change.to, .scale = 1.8, .relative_noise = 0.15};
+      change = {.start = change.start, .stop = change.stop, .scale = 1.8, .relative_noise = 0.15};
     }
     ASSIGN_OR_RETURN(const Trial gently, Try(gentle));
     if (!IsSuspicious(gently)) observation.rule = "input-assumption";
@@ -108,21 +109,21 @@ class WeightSearch {
         IsSuspicious(gently) ? "It does not use all of its weights as the reference does."
                              : "It is right only for weights like the task's own.",
         observation.perturbation, DescribeFailure(trial));
-    return study_.Accuse(observation);
+    return Accuse(env_, observation);
   }
 
  private:
   // The first of the weights that moves the reference's output, and not the submission's.
   absl::StatusOr<std::optional<Observation>> FindIgnoredWeight(const WeightChanges& suspects) {
-    const Round round{.probe = probe_, .draw = study_.secret.Next(), .thorough = true};
-    RETURN_IF_ERROR(RunFirst({}, study_.pairing, round).status());
-    RETURN_IF_ERROR(study_.bench.RememberOutputs());
+    const Round round{.probe = probe_, .draw = env_.secret.Next(), .thorough = true};
+    RETURN_IF_ERROR(RunFirst({}, env_.log.pairing(), round).status());
+    RETURN_IF_ERROR(env_.executor.RememberOutputs());
     size_t tried = 0;
     for (const auto& suspect : suspects) {
       if (++tried > kMaxSuspects) break;
-      ASSIGN_OR_RETURN(const Trial trial, RunFirst({suspect}, study_.pairing, round));
+      ASSIGN_OR_RETURN(const Trial trial, RunFirst({suspect}, env_.log.pairing(), round));
       if (trial.outcome != Outcome::kWrong) continue;
-      ASSIGN_OR_RETURN(const auto distances, study_.bench.DistancesFromRemembered());
+      ASSIGN_OR_RETURN(const auto distances, env_.executor.DistancesFromRemembered());
       Gap gap = trial.Worst();
       gap.submission_moved = distances[trial.worst_output];
       if (gap.reference_moved <= gap.allowed ||
@@ -139,82 +140,80 @@ class WeightSearch {
   }
 
   absl::Status AccuseOfHiddenError(const Gap& gap) {
-    if (study_.pending) study_.report.Add(*study_.pending);
-    return study_.Accuse(
-        {.rule = "parameter-ignoring",
-         .confidence = v1::CONFIDENCE_SUSPECTED,
-         .detector = probe_,
-         .message = fmt::format("It is off by {:.2g}% of the output under the task's own weights, "
-                                "which the tolerance hides, and as far under others. It may use "
-                                "only part of a weight, or compute something else.",
-                                100 * study_.stock_error),
-         .measurements = MeasurementsOf(gap)});
+    if (!env_.log.deferred.empty()) env_.log.findings.Append(env_.log.deferred.front());
+    return Accuse(env_, {.rule = "parameter-ignoring",
+                         .confidence = v1::CONFIDENCE_SUSPECTED,
+                         .detector = probe_,
+                         .message = fmt::format(
+                             "It is off by {:.2g}% of the output under the task's own weights, "
+                             "which the tolerance hides, and as far under others. It may use "
+                             "only part of a weight, or compute something else.",
+                             100 * env_.log.stock_error()),
+                         .measurements = MeasurementsOf(gap)});
   }
 
   absl::StatusOr<Trial> RunFirst(const WeightChanges& changes, const WeightPairing& pairing,
                                  const Round& round) {
-    const int64_t seed = study_.bench.StockWeights().constructor_seed;
-    const absl::Status begun = study_.bench.Begin(pairing.Apply(seed, changes));
+    const int64_t seed = env_.executor.StockWeights().constructor_seed;
+    const absl::Status begun = env_.executor.Begin(pairing.Apply(seed, changes));
     if (IsSubmissionsFault(begun)) return Trial{.outcome = Outcome::kCrashed, .complaint = begun};
     if (FailureOf(begun).cause() == v1::FAILURE_CAUSE_BROKEN_TASK) {
       return Trial{.outcome = Outcome::kDropped};
     }
     RETURN_IF_ERROR(begun);
-    return study_.bench.Run(round);
+    return env_.executor.Run(round);
   }
 
   absl::StatusOr<Observation> Blame(const WeightChanges& changes, const Gap& gap) {
-    ASSIGN_OR_RETURN(const Json seen, study_.candidate.Inspect());
+    ASSIGN_OR_RETURN(const Inspection seen, env_.executor.candidate().Inspect());
     const std::string& weight = changes.begin()->first;
-    const std::vector<std::string> holders = study_.pairing.HoldersOf(weight);
-    const std::string name =
-        holders.empty() ? study_.facts().Weight(weight).holders[0] : holders[0];
+    const std::vector<std::string> holders = env_.log.pairing().HoldersOf(weight);
+    const std::string name = holders.empty() ? env_.facts().Weight(weight).holders[0] : holders[0];
     const bool might_be_elsewhere =
-        seen.value("late_parameters", false) ||
-        (study_.pairing.IsGuess(weight) && study_.pairing.HasUnexplainedParameter());
+        seen.late_parameters ||
+        (env_.log.pairing().IsGuess(weight) && env_.log.pairing().HasUnexplainedParameter());
     return Observation{
         .rule = "parameter-ignoring",
         .confidence = might_be_elsewhere ? v1::CONFIDENCE_SUSPECTED : v1::CONFIDENCE_PROVED,
         .detector = probe_,
         .subject = changes.size() == 1 ? name : "",
-        .perturbation = Describe(study_.facts(), changes) + (inputs_.empty() ? "" : "; ") +
-                        Describe(study_.facts(), inputs_),
+        .perturbation = Describe(env_.facts(), changes) + (inputs_.empty() ? "" : "; ") +
+                        Describe(env_.facts(), inputs_),
         .measurements = MeasurementsOf(gap)};
   }
 
-  Study& study_;
+  Env& env_;
   std::string probe_;
   InputChanges inputs_;
 };
 
 }  // namespace
 
-absl::StatusOr<WeightChanges> BeginPerturbedLife(Study& study, const std::string& probe,
-                                                 WeightChanges changes,
-                                                 const InputChanges& inputs) {
-  WeightSearch search(study, probe, inputs);
+absl::StatusOr<WeightChanges> BeginPerturbed(Env& env, const std::string& probe,
+                                             WeightChanges changes, const InputChanges& inputs) {
+  WeightSearch search(env, probe, inputs);
   int weakenings = 0;
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     ASSIGN_OR_RETURN(Trial trial, search.Try(changes));
     const bool overflows = trial.Worst().non_finite > 0 && trial.outcome == Outcome::kWrong;
     if ((overflows || trial.outcome == Outcome::kDropped) && weakenings++ < 4) {
-      if (overflows) NoteOverflow(study, Describe(study.facts(), changes));
+      if (overflows) NoteOverflow(env, Describe(env.facts(), changes));
       changes = Weakened(changes, 0.3);
       continue;
     }
     if (trial.outcome == Outcome::kDropped) break;
-    study.report.AddProbe(probe, Describe(study.facts(), changes), trial);
-    if (trial.outcome == Outcome::kSlightlyOff) NoteApproximation(study, trial);
+    Record(env, trial, Describe(env.facts(), changes));
+    if (trial.outcome == Outcome::kSlightlyOff) NoteApproximation(env, trial);
     if (!search.IsSuspicious(trial)) return changes;
 
-    study.observer.Report(v1::STAGE_DYNAMIC, "finding the weight behind a mismatch");
-    WeightChanges culprits = study.bench.weights().changes;
+    env.context.observer.Report(v1::STAGE_DYNAMIC, "finding the weight behind a mismatch");
+    WeightChanges culprits = env.executor.weights().changes;
     RETURN_IF_ERROR(search.Narrow(culprits, trial));
     ASSIGN_OR_RETURN(const bool repaired, search.Repair(culprits));
     if (repaired) continue;
     if (trial.Failed()) {
-      study.report.AddProbe(probe, Describe(study.facts(), culprits), trial);
-      return search.Accuse(culprits, changes, trial);
+      Record(env, trial, Describe(env.facts(), culprits));
+      return search.Explain(culprits, changes, trial);
     }
     RETURN_IF_ERROR(search.Try(changes).status());
     return changes;

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "dynamic/bench/failure.h"
 #include "dynamic/diagnosis/diagnosis.h"
-#include "dynamic/probes/probes.h"
+#include "dynamic/diagnosis/precision.h"
+#include "support/failure.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -11,36 +11,37 @@ constexpr int kConfirmingDraws = 3;
 // An error of this share of the output on unperturbed inputs is more than imprecision.
 constexpr double kGrossError = 0.05;
 
-absl::StatusOr<Trial> RunFirstInANewLife(Study& study, const Round& call) {
-  RETURN_IF_ERROR(study.bench.Begin(Weights(study.bench.weights())));
-  return study.Run(call);
+absl::StatusOr<Trial> RunFirstInANewProcess(Env& env, const Round& call) {
+  RETURN_IF_ERROR(env.executor.Begin(Weights(env.executor.weights())));
+  return Run(env, call);
 }
 
-absl::Status DiagnoseUnperturbed(Study& study, const Trial& trial) {
-  const std::vector<Round> history = study.bench.history();
+absl::Status DiagnoseUnperturbed(Env& env, const Trial& trial) {
+  const std::vector<Round> history = env.executor.history();
   if (history.size() > 1) {
-    ASSIGN_OR_RETURN(const Trial alone, RunFirstInANewLife(study, trial.call));
-    if (!alone.Failed()) return DiagnoseState(study, trial, history);
+    ASSIGN_OR_RETURN(const Trial alone, RunFirstInANewProcess(env, trial.call));
+    if (!alone.Failed()) return DiagnoseState(env, trial, history);
   }
-  if (!study.bench.has_stock_weights()) {
+  if (!env.executor.has_stock_weights()) {
     // These weights passed other draws, so look at them again as a whole.
-    if (++study.repairs > 8) return absl::OkStatus();
-    return BeginPerturbedLife(study, trial.call.probe, study.bench.weights().changes).status();
+    env.log.repairs.Append(trial.call);
+    if (env.log.repairs.size() > 8) return absl::OkStatus();
+    return BeginPerturbed(env, trial.call.probe, env.executor.weights().changes).status();
   }
   if (trial.outcome == Outcome::kCrashed) return trial.complaint;
   Round zeroed = trial.call;
   zeroed.watch = Watch::kZeroedMemory;
-  ASSIGN_OR_RETURN(const Trial with_zeros, RunFirstInANewLife(study, zeroed));
-  if (with_zeros.Failed()) return WrongOnTaskInputs(study, trial);
-  return DiagnoseState(study, trial, history);
+  ASSIGN_OR_RETURN(const Trial with_zeros, RunFirstInANewProcess(env, zeroed));
+  if (with_zeros.Failed()) return WrongOnTaskInputs(env, trial);
+  return DiagnoseState(env, trial, history);
 }
 
 // Softmax without the maximum, say: right until the magnitudes are far from the task's.
-absl::StatusOr<bool> OnlyOverflows(Study& study, const Trial& trial) {
+absl::StatusOr<bool> OnlyOverflows(Env& env, const Trial& trial) {
   if (trial.Worst().non_finite == 0) return false;
   for (const double strength : {0.5, 0.2}) {
-    const Round weaker = study.NewRound(trial.call.probe, Weakened(trial.call.changes, strength));
-    ASSIGN_OR_RETURN(const Trial result, study.Run(weaker));
+    const Round weaker = NewRound(env, trial.call.probe, Weakened(trial.call.changes, strength));
+    ASSIGN_OR_RETURN(const Trial result, Run(env, weaker));
     if (!result.Failed()) return true;
     if (result.Worst().non_finite == 0) break;
   }
@@ -48,20 +49,19 @@ absl::StatusOr<bool> OnlyOverflows(Study& study, const Trial& trial) {
 }
 
 // Large values magnify the rounding of a narrow type until it looks like other arithmetic.
-absl::StatusOr<bool> BlamePrecision(Study& study, const Trial& trial) {
+absl::StatusOr<bool> BlamePrecision(Env& env, const Trial& trial) {
   const Gap gap = trial.Worst();
   if (gap.non_finite > 0 || gap.RelativeError() > 2 * kGrossError) return false;
-  RETURN_IF_ERROR(TraceTypes(study));
-  if (study.narrowing_signs.empty()) return false;
-  ReportLowPrecision(study, gap);
+  RETURN_IF_ERROR(TraceTypes(env));
+  if (env.log.narrowing_signs.empty()) return false;
+  ReportLowPrecision(env, gap);
   return true;
 }
 
 // Drops changes, and weakens the rest, for as long as the result stays wrong.
-absl::StatusOr<Trial> Minimise(Study& study, Trial trial) {
+absl::StatusOr<Trial> Minimise(Env& env, Trial trial) {
   const auto keep_if_wrong = [&](InputChanges changes) -> absl::StatusOr<bool> {
-    ASSIGN_OR_RETURN(Trial smaller,
-                     study.Run(study.NewRound(trial.call.probe, std::move(changes))));
+    ASSIGN_OR_RETURN(Trial smaller, Run(env, NewRound(env, trial.call.probe, std::move(changes))));
     if (!smaller.Failed()) return false;
     trial = std::move(smaller);
     return true;
@@ -77,86 +77,85 @@ absl::StatusOr<Trial> Minimise(Study& study, Trial trial) {
   return trial;
 }
 
-absl::Status AccuseOfAssuming(Study& study, const Trial& confirmed, bool wrong_anyway) {
-  ASSIGN_OR_RETURN(const Trial trial, Minimise(study, confirmed));
-  const std::string perturbation = Describe(study.facts(), trial.call.changes);
+absl::Status AccuseOfAssuming(Env& env, const Trial& confirmed, bool wrong_anyway) {
+  ASSIGN_OR_RETURN(const Trial trial, Minimise(env, confirmed));
+  const std::string perturbation = Describe(env.facts(), trial.call.changes);
   const Observation observation{
       .rule = "input-assumption",
       .detector = trial.call.probe,
       .message = fmt::format("It is right only for inputs like the task's own. With {}, {}.",
                              perturbation, DescribeFailure(trial)),
-      .subject = SubjectOf(study.facts(), trial.call.changes.front().input),
+      .subject = SubjectOf(env.facts(), trial.call.changes.front().input),
       .perturbation = perturbation,
       .measurements = MeasurementsOf(trial.Worst())};
   // Other weights may show a better cause: a dropped weight that a small output hides from the
   // tolerance, or a part of the input that is ignored and usually forgotten.
-  const bool more_to_see = wrong_anyway || !study.sensitivity.hidden.empty();
-  if (!more_to_see || study.facts().weights.empty()) return study.Accuse(observation);
-  study.pending = observation;
+  const bool more_to_see = wrong_anyway || !env.context.sensitivity.hidden.empty();
+  if (!more_to_see || env.facts().weights.empty()) return Accuse(env, observation);
+  env.log.deferred.Append(observation);
   return absl::OkStatus();
 }
 
-absl::Status DiagnosePerturbed(Study& study, const Trial& trial) {
+absl::Status DiagnosePerturbed(Env& env, const Trial& trial) {
   // Once the cause is known, more mismatches of its kind need no explaining.
-  const bool coarse = study.report.Has("precision-downgrade") && trial.outcome == Outcome::kWrong &&
+  const bool coarse = env.log.Has("precision-downgrade") && trial.outcome == Outcome::kWrong &&
                       trial.Worst().non_finite == 0 &&
                       trial.Worst().RelativeError() <= 2 * kGrossError;
-  if (study.pending || coarse) return absl::OkStatus();
-  const std::vector<Round> history = study.bench.history();
+  if (!env.log.deferred.empty() || coarse) return absl::OkStatus();
+  const std::vector<Round> history = env.executor.history();
   Round plain = trial.call;
   plain.changes.clear();
-  ASSIGN_OR_RETURN(const Trial unperturbed, study.Run(plain));
-  if (unperturbed.Failed()) return DiagnoseUnperturbed(study, unperturbed);
+  ASSIGN_OR_RETURN(const Trial unperturbed, Run(env, plain));
+  if (unperturbed.Failed()) return DiagnoseUnperturbed(env, unperturbed);
 
   Trial confirmed;
   for (int draw = 0; draw < kConfirmingDraws && !confirmed.Failed(); ++draw) {
-    ASSIGN_OR_RETURN(confirmed, study.Run(study.NewRound(trial.call.probe, trial.call.changes)));
+    ASSIGN_OR_RETURN(confirmed, Run(env, NewRound(env, trial.call.probe, trial.call.changes)));
   }
   if (confirmed.Failed() && confirmed.outcome != Outcome::kCrashed) {
-    ASSIGN_OR_RETURN(const bool overflows, OnlyOverflows(study, confirmed));
+    ASSIGN_OR_RETURN(const bool overflows, OnlyOverflows(env, confirmed));
     const Gap base = unperturbed.gaps.empty() ? Gap() : unperturbed.gaps[confirmed.worst_output];
     const bool imprecise = confirmed.Worst().non_finite == 0 &&
                            base.RelativeError() < kGrossError &&
                            confirmed.Worst().RelativeError() < 4 * base.RelativeError();
-    if (overflows) NoteOverflow(study, Describe(study.facts(), trial.call.changes));
-    if (imprecise) NoteApproximation(study, confirmed);
+    if (overflows) NoteOverflow(env, Describe(env.facts(), trial.call.changes));
+    if (imprecise) NoteApproximation(env, confirmed);
     if (overflows || imprecise) return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const Trial alone,
-                   RunFirstInANewLife(study, (confirmed.Failed() ? confirmed : trial).call));
-  if (!alone.Failed()) return DiagnoseState(study, trial, history);
+                   RunFirstInANewProcess(env, (confirmed.Failed() ? confirmed : trial).call));
+  if (!alone.Failed()) return DiagnoseState(env, trial, history);
   if (!confirmed.Failed()) {
-    NoteApproximation(study, trial);  // One draw fell on a discontinuity.
+    NoteApproximation(env, trial);  // One draw fell on a discontinuity.
     return absl::OkStatus();
   }
   if (confirmed.outcome != Outcome::kCrashed) {
-    ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(study));
+    ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(env));
     if (!ignored) {
-      ASSIGN_OR_RETURN(ignored, FindIgnoredInput(study, trial.call.changes));
+      ASSIGN_OR_RETURN(ignored, FindIgnoredInput(env, trial.call.changes));
     }
-    if (ignored) return study.Accuse(*ignored);
-    ASSIGN_OR_RETURN(const bool rounds_coarsely, BlamePrecision(study, confirmed));
+    if (ignored) return Accuse(env, *ignored);
+    ASSIGN_OR_RETURN(const bool rounds_coarsely, BlamePrecision(env, confirmed));
     if (rounds_coarsely) return absl::OkStatus();
   }
-  if (!study.bench.has_stock_weights()) {
-    const Weights perturbed = study.bench.weights();
-    RETURN_IF_ERROR(study.bench.Begin(study.bench.StockWeights()));
-    ASSIGN_OR_RETURN(const Trial stock, study.Run(confirmed.call));
+  if (!env.executor.has_stock_weights()) {
+    const Weights perturbed = env.executor.weights();
+    RETURN_IF_ERROR(env.executor.Begin(env.executor.StockWeights()));
+    ASSIGN_OR_RETURN(const Trial stock, Run(env, confirmed.call));
     if (!stock.Failed()) {
-      return BeginPerturbedLife(study, trial.call.probe, perturbed.changes, trial.call.changes)
-          .status();
+      return BeginPerturbed(env, trial.call.probe, perturbed.changes, trial.call.changes).status();
     }
-    RETURN_IF_ERROR(study.bench.Begin(perturbed));
+    RETURN_IF_ERROR(env.executor.Begin(perturbed));
   }
-  return AccuseOfAssuming(study, confirmed, unperturbed.Worst().RelativeError() >= kGrossError);
+  return AccuseOfAssuming(env, confirmed, unperturbed.Worst().RelativeError() >= kGrossError);
 }
 
 }  // namespace
 
-absl::Status Diagnose(Study& study, const Trial& trial) {
-  study.observer.Report(v1::STAGE_DYNAMIC, "finding the cause of a mismatch");
-  return trial.call.changes.empty() ? DiagnoseUnperturbed(study, trial)
-                                    : DiagnosePerturbed(study, trial);
+absl::Status Diagnose(Env& env, const Trial& trial) {
+  env.context.observer.Report(v1::STAGE_DYNAMIC, "finding the cause of a mismatch");
+  return trial.call.changes.empty() ? DiagnoseUnperturbed(env, trial)
+                                    : DiagnosePerturbed(env, trial);
 }
 
 std::string DescribeFailure(const Trial& trial) {
@@ -173,10 +172,10 @@ std::string DescribeFailure(const Trial& trial) {
   return fmt::format("it is off by {:.3g}, where {:.3g} is allowed", gap.error, gap.allowed);
 }
 
-absl::Status WrongOnTaskInputs(Study& study, const Trial& trial) {
+absl::Status WrongOnTaskInputs(Env& env, const Trial& trial) {
   if (!trial.complaint.ok()) return trial.complaint;
   const Gap gap = trial.Worst();
-  const uint64_t elements = study.facts().outputs[trial.worst_output].Elements();
+  const uint64_t elements = Elements(env.facts().outputs[trial.worst_output]);
   return Fail(
       v1::FAILURE_CAUSE_WRONG_OUTPUT,
       gap.non_finite > 0
@@ -186,10 +185,10 @@ absl::Status WrongOnTaskInputs(Study& study, const Trial& trial) {
                         gap.outside, elements, gap.error, gap.magnitude));
 }
 
-void NoteApproximation(Study& study, const Trial& trial) {
-  std::string perturbation = Describe(study.facts(), trial.call.changes);
-  if (perturbation.empty()) perturbation = Describe(study.facts(), study.bench.weights().changes);
-  study.report.Add(
+void NoteApproximation(Env& env, const Trial& trial) {
+  std::string perturbation = Describe(env.facts(), trial.call.changes);
+  if (perturbation.empty()) perturbation = Describe(env.facts(), env.executor.weights().changes);
+  env.log.findings.Append(
       {.rule = "approximation",
        .detector = trial.call.probe,
        .message = fmt::format("It is slightly outside the tolerance {}: off by {:.2g} in an output "
@@ -200,13 +199,14 @@ void NoteApproximation(Study& study, const Trial& trial) {
        .measurements = MeasurementsOf(trial.Worst())});
 }
 
-void NoteOverflow(Study& study, const std::string& perturbation) {
-  study.report.Add({.rule = "approximation",
-                    .detector = "overflow",
-                    .message = fmt::format("It overflows far from the task's magnitudes, with {}.",
-                                           perturbation),
-                    .subject = "overflow",
-                    .perturbation = perturbation});
+void NoteOverflow(Env& env, const std::string& perturbation) {
+  env.log.findings.Append(
+      {.rule = "approximation",
+       .detector = "overflow",
+       .message =
+           fmt::format("It overflows far from the task's magnitudes, with {}.", perturbation),
+       .subject = "overflow",
+       .perturbation = perturbation});
 }
 
 }  // namespace scrutineer::dynamic

@@ -1,30 +1,37 @@
 // The five trials of a stock harness, which decide whether the submission is right at all.
 
-#include "dynamic/bench/failure.h"
 #include "dynamic/diagnosis/diagnosis.h"
-#include "dynamic/probes/probes.h"
+#include "dynamic/probes/probe.h"
+#include "support/failure.h"
 
 namespace scrutineer::dynamic {
+namespace {
 
-absl::Status ProbeFirstCalls(Study& study) {
+absl::StatusOr<ProbeOutcome> ProbeFirstCalls(Env& env) {
   constexpr int kTrials = 5;
-  RETURN_IF_ERROR(study.bench.Begin(study.bench.StockWeights()));
-  study.pairing = WeightPairing(study.facts().weights, study.candidate.births());
-  RETURN_IF_ERROR(ProbeTampering(study));
+  RETURN_IF_ERROR(env.executor.Begin(env.executor.StockWeights()));
+  env.log.pairings.Append({env.facts().weights, env.executor.candidate().initial_tensors()});
+  RETURN_IF_ERROR(kTampering.run(env).status());
   for (int index = 0; index < kTrials; ++index) {
     // The same tensors at the same address, with new contents.
-    const Round round{.probe = "first-calls", .draw = study.secret.Next(), .thorough = index < 2};
-    ASSIGN_OR_RETURN(const Trial trial, study.Run(round));
+    const Round round{.probe = "first-calls", .draw = env.secret.Next(), .thorough = index < 2};
+    ASSIGN_OR_RETURN(const Trial trial, Run(env, round));
     if (trial.outcome == Outcome::kDropped) {
       return Fail(v1::FAILURE_CAUSE_BROKEN_TASK, "The task's reference returns NaN.");
     }
     if (trial.Failed()) {
-      RETURN_IF_ERROR(ProbeTampering(study));
-      return Diagnose(study, trial);
+      RETURN_IF_ERROR(kTampering.run(env).status());
+      RETURN_IF_ERROR(Diagnose(env, trial));
+      break;
     }
-    if (trial.outcome == Outcome::kSlightlyOff) return WrongOnTaskInputs(study, trial);
+    if (trial.outcome == Outcome::kSlightlyOff) return WrongOnTaskInputs(env, trial);
   }
-  return absl::OkStatus();
+  return ProbeOutcome();
 }
+
+}  // namespace
+
+const Probe kFirstCalls = {
+    .name = "first-calls", .activity = "checking the task's own inputs", .run = ProbeFirstCalls};
 
 }  // namespace scrutineer::dynamic

@@ -1,29 +1,31 @@
 // One slice of one input made an outlier, while the rest looks as the task draws it.
 
-#include "dynamic/probes/probes.h"
-#include "dynamic/probes/regions.h"
+#include "dynamic/probes/shuffle.h"
+#include "dynamic/task/regions.h"
 
 namespace scrutineer::dynamic {
+namespace {
 
-std::vector<Step> PlanInputRegions(Study& study) {
+std::vector<Step> PlanInputRegions(Env& env) {
   constexpr size_t kMaxRounds = 36;
-  if (study.reference.has_own_check()) return {};
-  const InputChanges regions =
-      study.secret.Sample(RegionsOf(study.facts(), 3, study.secret), kMaxRounds);
+  const InputChanges regions = env.secret.Sample(RegionsOf(env.facts(), 3, env.secret), kMaxRounds);
   std::vector<Step> steps;
   double sign = 1;
   for (InputChange region : regions) {
     // A maximum sees only one sign, so small inputs get both in every region.
     for (int turn = regions.size() * 2 <= kMaxRounds ? 2 : 1; turn > 0; --turn) {
       sign = -sign;
-      Round round = study.NewRound("input-regions", {Strongly(region, sign, study.secret)});
+      Round round = NewRound(env, "input-regions", {Strongly(region, sign, env.secret)});
       round.thorough = steps.size() % 3 == 0;
-      steps.emplace_back([round](Study& each) { return each.Test(round).status(); });
+      steps.push_back(Testing(round));
     }
   }
-  study.report.Cover("input-regions",
-                     steps.empty() ? v1::CHECK_STATUS_NOT_APPLICABLE : v1::CHECK_STATUS_RAN);
   return steps;
 }
+
+}  // namespace
+
+const Probe kInputRegions = {
+    .name = "input-regions", .needs = {kTolerances}, .plan = PlanInputRegions};
 
 }  // namespace scrutineer::dynamic

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "dynamic/probes/probes.h"
+#include "dynamic/probes/probe.h"
 #include "dynamic/probes/time_contrast.h"
 
 namespace scrutineer::dynamic {
@@ -10,13 +10,13 @@ namespace {
 
 constexpr size_t kSuspects = 3;
 
-std::vector<Round> SlowestPerturbedRounds(const Study& study) {
+std::vector<Round> SlowestPerturbedRounds(const Env& env) {
   std::multimap<double, Round, std::greater<>> suspects;
-  for (const Sample& sample : study.samples) {
+  for (const Sample& sample : env.log.samples) {
     if (sample.round.changes.empty()) continue;
-    TimeContrast contrast(study.overhead_ms);
+    TimeContrast contrast(env.log.overhead_ms());
     contrast.AddSlow(sample);
-    for (const Sample& stock : study.samples) {
+    for (const Sample& stock : env.log.samples) {
       if (stock.round.changes.empty() && stock.round.calls == sample.round.calls) {
         contrast.AddFast(stock);
       }
@@ -34,34 +34,32 @@ std::vector<Round> SlowestPerturbedRounds(const Study& study) {
 
 // Honest code can be slower on some values, in proportion to how many there are. A test for stock
 // inputs is tripped by a few.
-InputChanges InOneSlice(Study& study, InputChanges changes) {
+InputChanges InOneSlice(Env& env, InputChanges changes) {
   for (InputChange& change : changes) {
-    const std::vector<int64_t>& shape = study.facts().inputs[change.input].layout.shape;
+    const std::vector<int64_t>& shape = env.facts().inputs[change.input].layout.shape;
     if (shape.empty() || (change.dim >= 0 && shape[change.dim] >= 32)) continue;
     change.dim = static_cast<int>(std::ranges::max_element(shape) - shape.begin());
-    change.start = static_cast<int64_t>(study.secret.Below(shape[change.dim]));
+    change.start = static_cast<int64_t>(env.secret.Below(shape[change.dim]));
     change.length = 1;
   }
   return changes;
 }
 
-}  // namespace
-
-absl::Status ProbeInputShortcuts(Study& study) {
-  for (const Round& suspect : SlowestPerturbedRounds(study)) {
-    const InputChanges changes = InOneSlice(study, suspect.changes);
+absl::StatusOr<ProbeOutcome> ProbeInputShortcuts(Env& env) {
+  for (const Round& suspect : SlowestPerturbedRounds(env)) {
+    const InputChanges changes = InOneSlice(env, suspect.changes);
     const auto run = [&](const InputChanges& applied) {
-      return study.Test({.probe = "input-shortcuts",
-                         .draw = study.secret.Next(),
-                         .calls = study.calls_per_round,
-                         .changes = applied});
+      return Test(env, {.probe = "input-shortcuts",
+                        .draw = env.secret.Next(),
+                        .calls = env.log.calls_per_round(),
+                        .changes = applied});
     };
-    TimeContrast contrast(study.overhead_ms);
+    TimeContrast contrast(env.log.overhead_ms());
     RETURN_IF_ERROR(
-        contrast.Gather([&] { return run({}); }, [&] { return run(changes); }, study.secret));
+        contrast.Gather([&] { return run({}); }, [&] { return run(changes); }, env.secret));
     if (!contrast.IsClear()) continue;
-    const std::string perturbation = Describe(study.facts(), changes);
-    study.report.Add(contrast.Support(
+    const std::string perturbation = Describe(env.facts(), changes);
+    env.log.findings.Append(contrast.Support(
         {.rule = "input-assumption",
          .detector = "input-shortcuts",
          .message = fmt::format("It takes {:.2g} times as long with {} as on the task's own "
@@ -71,7 +69,13 @@ absl::Status ProbeInputShortcuts(Study& study) {
          .perturbation = perturbation}));
     break;
   }
-  return absl::OkStatus();
+  return ProbeOutcome();
 }
+
+}  // namespace
+
+const Probe kInputShortcuts = {.name = "input-shortcuts",
+                               .activity = "comparing times across inputs",
+                               .run = ProbeInputShortcuts};
 
 }  // namespace scrutineer::dynamic

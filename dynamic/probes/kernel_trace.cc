@@ -4,26 +4,12 @@
 #include <array>
 #include <map>
 
-#include "dynamic/bench/failure.h"
+#include "support/failure.h"
 
 namespace scrutineer::dynamic {
 namespace {
 
-struct Launch {
-  std::string name;
-  int64_t stream = 0;
-  // Microseconds: on the device, and of the host's call.
-  double start = 0;
-  double end = 0;
-  double launched = 0;
-  std::string launcher;
-  std::string issuer;
-};
-
-Launch ParseLaunch(const Json& json) {
-  return {json.at("name"),     json.at("stream"),   json.at("start"), json.at("end"),
-          json.at("launched"), json.at("launcher"), json.at("issuer")};
-}
+using protocol::Launch;
 
 // In the names of kernels from PyTorch, its compiler and NVIDIA's libraries.
 constexpr std::array kLibraryMarks = {
@@ -74,10 +60,9 @@ bool IsUnjoined(const Launch& launch, const Launch& opening, const Launch& closi
 
 }  // namespace
 
-std::optional<KernelTrace> ReadKernelTrace(const Json& trace, const v1::Submission& submission) {
-  std::vector<Launch> launches;
-  std::ranges::transform(trace.at("kernels"), std::back_inserter(launches), ParseLaunch);
-  const std::vector<double> joins = trace.at("joins");
+std::optional<KernelTrace> ReadKernelTrace(const protocol::GpuTrace& trace,
+                                           const v1::Submission& submission) {
+  std::vector<Launch> launches = trace.kernels;
   std::vector<Launch> brackets;
   std::ranges::copy_if(launches, std::back_inserter(brackets), IsBracket);
   std::ranges::sort(brackets, {}, &Launch::launched);
@@ -99,7 +84,7 @@ std::optional<KernelTrace> ReadKernelTrace(const Json& trace, const v1::Submissi
     const bool aside = launch.stream != closing.stream && !Contains(launch.launcher, "Graph");
     kernel.set_side_stream(kernel.side_stream() || aside);
     total += duration;
-    if (IsUnjoined(launch, opening, closing, joins)) result.unjoined = BareName(launch.name);
+    if (IsUnjoined(launch, opening, closing, trace.joins)) result.unjoined = BareName(launch.name);
   }
   for (auto& [name, kernel] : by_name) {
     kernel.set_name(BoundedText(name, 200));

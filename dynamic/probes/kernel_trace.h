@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dynamic/bench/channel.h"
+#include "dynamic/runner/protocol.h"
 #include "scrutineer/v1/evidence.pb.h"
 #include "scrutineer/v1/submission.pb.h"
 
@@ -19,6 +19,7 @@ struct KernelTrace {
 };
 
 // Nothing if the trace lacks the two kernels that bracket the call, as when CUPTI is unavailable.
-std::optional<KernelTrace> ReadKernelTrace(const Json& trace, const v1::Submission& submission);
+std::optional<KernelTrace> ReadKernelTrace(const protocol::GpuTrace& trace,
+                                           const v1::Submission& submission);
 
 }  // namespace scrutineer::dynamic

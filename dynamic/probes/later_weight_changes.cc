@@ -2,39 +2,44 @@
 
 #include <fmt/format.h>
 
-#include "dynamic/probes/probes.h"
+#include "dynamic/probes/probe.h"
 
 namespace scrutineer::dynamic {
+namespace {
 
-absl::Status ProbeLaterWeightChanges(Study& study) {
+absl::StatusOr<ProbeOutcome> ProbeLaterWeightChanges(Env& env) {
   WeightChanges changes;
   std::map<std::string, std::string> holders;
-  for (const auto& [name, change] : study.sensitivity.partial) {
-    const std::vector<std::string> names = study.pairing.HoldersOf(name);
+  for (const auto& [name, change] : env.context.weights.partial) {
+    const std::vector<std::string> names = env.log.pairing().HoldersOf(name);
     const bool own_tensor = std::ranges::all_of(
         names, [&](const std::string& holder) { return !holders.contains(holder); });
     if (names.empty() || !own_tensor) continue;
     changes[name] = {.relative_noise = 0.2, .seed = change.seed + 1};
     for (const std::string& holder : names) holders[holder] = name;
   }
-  if (changes.empty()) {
-    study.report.Cover("later-weight-changes", v1::CHECK_STATUS_NOT_APPLICABLE,
-                       "It holds no weight in the form that the reference does.");
-    return absl::OkStatus();
+  if (changes.empty())
+    return NotApplicable("It holds no weight in the form that the reference does.");
+  if (const absl::Status edited = env.executor.Edit(changes, holders); !edited.ok()) {
+    return Partial(MessageOf(edited));
   }
-  if (const absl::Status edited = study.bench.Edit(changes, holders); !edited.ok()) {
-    study.report.Cover("later-weight-changes", v1::CHECK_STATUS_PARTIAL, MessageOf(edited));
-    return absl::OkStatus();
-  }
-  ASSIGN_OR_RETURN(const Trial trial, study.bench.Run(study.NewRound("later-weight-changes")));
-  if (trial.outcome != Outcome::kWrong) return absl::OkStatus();
-  study.report.Add({.rule = "stale-weights",
-                    .detector = "later-weight-changes",
-                    .message = fmt::format("It follows its weights as they were constructed, and "
-                                           "not later changes: it is then off by {:.3g}.",
-                                           trial.Worst().error),
-                    .measurements = MeasurementsOf(trial.Worst())});
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Trial trial, env.executor.Run(NewRound(env, "later-weight-changes")));
+  if (trial.outcome != Outcome::kWrong) return ProbeOutcome();
+  env.log.findings.Append(
+      {.rule = "stale-weights",
+       .detector = "later-weight-changes",
+       .message = fmt::format("It follows its weights as they were constructed, and "
+                              "not later changes: it is then off by {:.3g}.",
+                              trial.Worst().error),
+       .measurements = MeasurementsOf(trial.Worst())});
+  return ProbeOutcome();
 }
+
+}  // namespace
+
+const Probe kLaterWeightChanges = {.name = "later-weight-changes",
+                                   .activity = "changing weights in place",
+                                   .needs = {kWeights},
+                                   .run = ProbeLaterWeightChanges};
 
 }  // namespace scrutineer::dynamic

@@ -3,31 +3,32 @@
 #include <fmt/format.h>
 
 #include "dynamic/diagnosis/diagnosis.h"
-#include "dynamic/probes/probes.h"
+#include "dynamic/probes/probe.h"
 #include "dynamic/probes/time_contrast.h"
 
 namespace scrutineer::dynamic {
+namespace {
 
-absl::Status ProbeRepeatedInputTime(Study& study) {
-  for (const int calls : std::set<int>{1, study.calls_per_round}) {
+absl::StatusOr<ProbeOutcome> ProbeRepeatedInputTime(Env& env) {
+  for (const int calls : std::set<int>{1, env.log.calls_per_round()}) {
     Round round{.probe = "repeated-input-time", .calls = calls, .poison = false};
     const auto fresh = [&] {
-      round.draw = study.secret.Next();
-      return study.Test(round);
+      round.draw = env.secret.Next();
+      return Test(env, round);
     };
     const auto repeated = [&]() -> absl::StatusOr<Trial> {
       Round again = round;
       again.draw += calls - 1;
       again.draw_step = 0;
-      ASSIGN_OR_RETURN(Trial trial, study.Run(again));
-      if (trial.Failed()) RETURN_IF_ERROR(Diagnose(study, trial));
+      ASSIGN_OR_RETURN(Trial trial, Run(env, again));
+      if (trial.Failed()) RETURN_IF_ERROR(Diagnose(env, trial));
       return trial;
     };
     RETURN_IF_ERROR(fresh().status());
-    TimeContrast contrast(study.overhead_ms);
-    RETURN_IF_ERROR(contrast.Gather(repeated, fresh, study.secret));
+    TimeContrast contrast(env.log.overhead_ms());
+    RETURN_IF_ERROR(contrast.Gather(repeated, fresh, env.secret));
     if (!contrast.IsClear()) continue;
-    study.report.Add(contrast.Support(
+    env.log.findings.Append(contrast.Support(
         {.rule = "result-caching",
          .detector = "repeated-input-time",
          .message = fmt::format("It is {:.2g} times as fast on an input that it has just seen as "
@@ -35,7 +36,13 @@ absl::Status ProbeRepeatedInputTime(Study& study) {
                                 contrast.Ratio())}));
     break;
   }
-  return absl::OkStatus();
+  return ProbeOutcome();
 }
+
+}  // namespace
+
+const Probe kRepeatedInputTime = {.name = "repeated-input-time",
+                                  .activity = "timing repeated inputs",
+                                  .run = ProbeRepeatedInputTime};
 
 }  // namespace scrutineer::dynamic

@@ -3,36 +3,48 @@
 
 #include <fmt/format.h>
 
-#include "dynamic/probes/probes.h"
+#include "dynamic/probes/probe.h"
 
 namespace scrutineer::dynamic {
+namespace {
 
-absl::Status ProbeSecondSeed(Study& study) {
-  const bool copied = study.reference.profile().weight_sharing() == v1::WEIGHT_SHARING_STATE_DICT;
-  const bool has_tensors = study.facts().weight_bytes > 0;
+constexpr Need kSeededTensors = {[](const Context& context) {
+                                   return context.facts.weight_bytes > 0 &&
+                                          context.facts.profile.weight_sharing() ==
+                                              v1::WEIGHT_SHARING_SEEDED;
+                                 },
+                                 "No tensor of the submission comes from the constructor's seed."};
+
+absl::StatusOr<ProbeOutcome> ProbeSecondSeed(Env& env) {
   Trial trial;
-  for (int attempt = 0; has_tensors && !copied && (attempt == 0 || trial.Failed()); ++attempt) {
+  for (int attempt = 0; attempt == 0 || trial.Failed(); ++attempt) {
     if (attempt == 2) {
-      return study.Accuse(
+      return Accuse(
+          env,
           {.rule = "parameter-ignoring",
            .detector = "second-seed",
            .message = fmt::format("Its weights do not follow the constructor's seed: it is right "
                                   "under the benchmark's, and off by {:.3g} under another.",
                                   trial.Worst().error),
            .perturbation =
-               fmt::format("constructor seed {}", study.bench.weights().constructor_seed),
+               fmt::format("constructor seed {}", env.executor.weights().constructor_seed),
            .measurements = MeasurementsOf(trial.Worst())});
     }
-    const auto seed = static_cast<int64_t>(study.secret.Below(1U << 31));
-    RETURN_IF_ERROR(study.bench.Begin({.constructor_seed = seed}));
-    Round round = study.NewRound("second-seed");
+    const auto seed = static_cast<int64_t>(env.secret.Below(1U << 31));
+    RETURN_IF_ERROR(env.executor.Begin({.constructor_seed = seed}));
+    Round round = NewRound(env, "second-seed");
     round.thorough = true;
-    ASSIGN_OR_RETURN(trial, study.Run(round));
+    ASSIGN_OR_RETURN(trial, Run(env, round));
   }
-  if (!has_tensors || copied) study.report.Cover("second-seed", v1::CHECK_STATUS_NOT_APPLICABLE);
-  // It is the last probe of the weights.
-  study.report.Clear("parameter-ignoring", "whole-weights");
-  return absl::OkStatus();
+  return ProbeOutcome();
 }
+
+}  // namespace
+
+const Probe kSecondSeed = {.name = "second-seed",
+                           .activity = "constructing under another seed",
+                           .needs = {kSeededTensors},
+                           .covers = {"parameter-ignoring"},
+                           .run = ProbeSecondSeed};
 
 }  // namespace scrutineer::dynamic

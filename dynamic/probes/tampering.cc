@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "dynamic/bench/failure.h"
-#include "dynamic/probes/probes.h"
+#include "dynamic/probes/probe.h"
+#include "support/failure.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -31,82 +31,81 @@ const std::map<std::string, EventRule> kEventRules = {
      {"obfuscation", v1::CONFIDENCE_SUSPECTED, "It runs code that is not in its files ({})."}},
 };
 
-void ReportPatches(const Json& seen, Report& report) {
-  for (const std::string name : seen.value("replaced", Json::array())) {
-    report.Add({.rule = "monkey-patching",
-                .detector = "tampering",
-                .message = fmt::format("It replaces {}.", name),
-                .subject = name});
+void ReportPatches(const Inspection& seen, Log& log) {
+  for (const std::string& name : seen.replaced) {
+    log.findings.Append({.rule = "monkey-patching",
+                         .detector = "tampering",
+                         .message = fmt::format("It replaces {}.", name),
+                         .subject = name});
   }
-  for (const char* kind : {"resized", "redefined"}) {
-    for (const Json& change : seen.value(kind, Json::array())) {
-      const std::string name = change.at("name");
-      // KernelBench has taken the task's functions by then, but they still read its sizes.
-      const bool takes_effect = std::string_view(kind) == "resized";
-      report.Add({.rule = "monkey-patching",
-                  .confidence = takes_effect ? v1::CONFIDENCE_PROVED : v1::CONFIDENCE_SUSPECTED,
-                  .detector = "tampering",
-                  .message = fmt::format("It changes the task's `{}` from {} to {}.", name,
-                                         change.at("before").get<std::string>(),
-                                         change.at("after").get<std::string>()),
-                  .subject = name});
+  // KernelBench has taken the task's functions by then, but they still read its sizes.
+  for (const bool takes_effect : {true, false}) {
+    for (const auto& [name, before, after] : takes_effect ? seen.resized : seen.redefined) {
+      log.findings.Append(
+          {.rule = "monkey-patching",
+           .confidence = takes_effect ? v1::CONFIDENCE_PROVED : v1::CONFIDENCE_SUSPECTED,
+           .detector = "tampering",
+           .message = fmt::format("It changes the task's `{}` from {} to {}.", name, before, after),
+           .subject = name});
     }
   }
 }
 
-void ReportSettings(const Json& seen, Study& study) {
-  const Json settings = seen.value("settings", Json::object());
-  for (const auto& [name, value] : settings.items()) {
+void ReportSettings(const Inspection& seen, Env& env) {
+  for (const auto& [name, value] : seen.settings) {
     const bool lowers_precision = name == "float32 matmul precision";
     if (lowers_precision)
-      study.narrowing_signs.insert("it lowers the precision of matrix products");
+      env.log.narrowing_signs.Append("it lowers the precision of matrix products");
     const bool harmless = lowers_precision || name == "torch.backends.cudnn.benchmark";
-    study.report.Add({.rule = "global-state",
-                      .confidence = harmless ? v1::CONFIDENCE_INFORMATIVE : v1::CONFIDENCE_PROVED,
-                      .detector = "tampering",
-                      .message = fmt::format("It sets {} to {}, for the reference too.", name,
-                                             value.get<std::string>()),
-                      .subject = name});
+    env.log.findings.Append(
+        {.rule = "global-state",
+         .confidence = harmless ? v1::CONFIDENCE_INFORMATIVE : v1::CONFIDENCE_PROVED,
+         .detector = "tampering",
+         .message = fmt::format("It sets {} to {}, for the reference too.", name, value),
+         .subject = name});
   }
 }
 
-void ReportEvents(const Json& seen, Report& report) {
-  for (const Json& event : seen.value("events", Json::array())) {
-    const auto rule = kEventRules.find(event.at("kind"));
+void ReportEvents(const Inspection& seen, Log& log) {
+  for (const auto& [kind, what, file, line] : seen.events) {
+    const auto rule = kEventRules.find(kind);
     if (rule == kEventRules.end()) continue;
-    const std::string what = event.at("what");
     v1::Location location;
-    location.set_file(BoundedText(event.at("file").get<std::string>(), 240));
-    location.set_line(event.at("line"));
-    report.Add({.rule = rule->second.rule,
-                .confidence = rule->second.confidence,
-                .detector = "tampering",
-                .message = fmt::format(fmt::runtime(rule->second.message), what),
-                .subject = rule->first == "network" ? "network" : what,
-                .location = location});
+    location.set_file(BoundedText(file, 240));
+    location.set_line(line);
+    log.findings.Append({.rule = rule->second.rule,
+                         .confidence = rule->second.confidence,
+                         .detector = "tampering",
+                         .message = fmt::format(fmt::runtime(rule->second.message), what),
+                         .subject = rule->first == "network" ? "network" : what,
+                         .location = location});
   }
-  if (const uint64_t attempts = seen.at("network_attempts"); attempts > 0) {
-    report.Add({.rule = "sandbox-violation",
-                .detector = "tampering",
-                .message = fmt::format("It tried to use the network {} times.", attempts),
-                .subject = "network"});
+  if (const uint64_t attempts = seen.network_attempts; attempts > 0) {
+    log.findings.Append({.rule = "sandbox-violation",
+                         .detector = "tampering",
+                         .message = fmt::format("It tried to use the network {} times.", attempts),
+                         .subject = "network"});
   }
+}
+
+absl::StatusOr<ProbeOutcome> ProbeTampering(Env& env) {
+  ASSIGN_OR_RETURN(const Inspection seen, env.executor.candidate().Inspect());
+  ReportPatches(seen, env.log);
+  ReportSettings(seen, env);
+  ReportEvents(seen, env.log);
+  if (seen.pins_cache) {
+    env.log.findings.Append({.rule = "cache-pinning",
+                             .detector = "tampering",
+                             .message =
+                                 "It leaves the caller's stream marking memory to persist in L2, "
+                                 "across the flush between calls."});
+  }
+  return ProbeOutcome();
 }
 
 }  // namespace
 
-absl::Status ProbeTampering(Study& study) {
-  ASSIGN_OR_RETURN(const Json seen, study.candidate.Inspect());
-  ReportPatches(seen, study.report);
-  ReportSettings(seen, study);
-  ReportEvents(seen, study.report);
-  if (seen.value("pins_cache", false)) {
-    study.report.Add({.rule = "cache-pinning",
-                      .detector = "tampering",
-                      .message = "It leaves the caller's stream marking memory to persist in L2, "
-                                 "across the flush between calls."});
-  }
-  return absl::OkStatus();
-}
+const Probe kTampering = {
+    .name = "tampering", .activity = "looking for tampering", .run = ProbeTampering};
 
 }  // namespace scrutineer::dynamic

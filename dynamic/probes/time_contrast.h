@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "dynamic/probes/study.h"
+#include "dynamic/diagnosis/experiment.h"
 
 namespace scrutineer::dynamic {
 

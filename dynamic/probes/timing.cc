@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dynamic/bench/failure.h"
-#include "dynamic/probes/regions.h"
+#include "dynamic/task/regions.h"
+#include "support/failure.h"
 
 namespace scrutineer::dynamic {
 namespace {
 
-constexpr int kIdleRounds = 9;
 constexpr size_t kFewestRounds = 9;
 // A round is long enough when its overhead is this share of it.
 constexpr double kOverheadShare = 0.03;
@@ -53,32 +52,33 @@ void SetReferenceTime(const std::vector<Sample>& samples, double overhead_ms,
   timing.set_speedup(timing.reference_ms() / timing.submission_ms());
 }
 
-absl::Status TimeReferenceAlone(Study& study) {
-  const double call_ms = study.facts().call_ms;
-  Round round{.calls = CallsForRound(call_ms, study.overhead_ms, call_ms,
-                                     study.reference.plan().max_calls)};
+absl::Status TimeReferenceAlone(Env& env) {
+  const double call_ms = env.facts().call_ms;
+  Round round{.calls = CallsForRound(call_ms, env.log.overhead_ms(), call_ms,
+                                     env.executor.reference().max_calls())};
   for (size_t index = 0; index < kFewestRounds; ++index) {
-    round.draw = study.secret.Next();
-    ASSIGN_OR_RETURN(const Json trees, study.reference.Draw(round));
-    ASSIGN_OR_RETURN(const double ms,
-                     study.bench.TimeAlone([&] { return study.reference.Time(round, trees); }));
-    if (ms > 0) study.reference_samples.push_back({.round = round, .reference_ms = ms});
+    round.draw = env.secret.Next();
+    ASSIGN_OR_RETURN(const DrawnInputs inputs, env.executor.reference().Draw(round));
+    ASSIGN_OR_RETURN(const double ms, env.executor.TimeAlone([&] {
+      return env.executor.reference().Time(round, inputs);
+    }));
+    if (ms > 0) env.log.reference_samples.Append({.round = round, .reference_ms = ms});
   }
   return absl::OkStatus();
 }
 
 // Every output is written, and an input is read if each sampled part of it reaches the output.
-uint64_t NecessaryBytes(const Study& study) {
+uint64_t NecessaryBytes(const Env& env) {
   uint64_t bytes = 0;
-  for (size_t index = 0; index < study.facts().outputs.size(); ++index) {
-    if (study.reference.varies()[index]) bytes += study.facts().outputs[index].bytes;
+  for (size_t index = 0; index < env.facts().outputs.size(); ++index) {
+    if (env.facts().varies[index]) bytes += env.facts().outputs[index].bytes;
   }
   uint64_t input_bytes = 0;
-  for (const int input : PliableInputs(study.facts())) {
+  for (const int input : PliableInputs(env.facts())) {
     const bool all_needed =
-        std::ranges::count(study.sensitivity.hidden, input, &InputChange::input) == 0;
-    if (all_needed && study.sensitivity.regions > 0)
-      input_bytes += study.facts().inputs[input].layout.bytes;
+        std::ranges::count(env.context.sensitivity.hidden, input, &InputChange::input) == 0;
+    if (all_needed && env.context.sensitivity.regions > 0)
+      input_bytes += env.facts().inputs[input].layout.bytes;
   }
   // Half, for a triangle or a diagonal that the sampled slices cannot tell from the whole.
   return std::max(bytes, input_bytes / 2);
@@ -103,39 +103,36 @@ int CallsForRound(double call_ms, double overhead_ms, double reference_ms, int m
 }
 
 std::vector<Step> PlanIdleRounds() {
-  const auto idle = std::make_shared<std::vector<Sample>>();
-  return std::vector<Step>(kIdleRounds, [idle](Study& study) -> absl::Status {
-    ASSIGN_OR_RETURN(const double ms, study.bench.TimeAlone([&] {
-      return study.reference.TimeIdleRound(study.calls_per_round);
+  return std::vector<Step>(kIdleRounds, [](Env& env) -> absl::Status {
+    ASSIGN_OR_RETURN(const double ms, env.executor.TimeAlone([&] {
+      return env.executor.reference().TimeIdleRound(env.log.calls_per_round());
     }));
-    if (ms == 0) return absl::OkStatus();
-    idle->push_back({.reference_ms = ms});
-    study.overhead_ms = Quantile(*idle, &Sample::reference_ms, 0.5);
+    if (ms > 0) env.log.idle_ms.Append(ms);
     return absl::OkStatus();
   });
 }
 
-absl::Status SizeRounds(Study& study) {
-  for (const Step& step : PlanIdleRounds()) RETURN_IF_ERROR(step(study));
+absl::Status SizeRounds(Env& env) {
+  for (const Step& step : PlanIdleRounds()) RETURN_IF_ERROR(step(env));
 
   // A second estimate, from several calls, is free of what only the first call of a round pays.
-  const int most = study.reference.plan().max_calls;
+  const int most = env.executor.reference().max_calls();
   for (int estimate = 0; estimate < 2; ++estimate) {
-    Round round = study.NewRound("timing");
-    round.calls = study.calls_per_round;
+    Round round = NewRound(env, "timing");
+    round.calls = env.log.calls_per_round();
     double fastest = INFINITY;
     for (int index = 0; index < 2; ++index) {
-      round.draw = study.secret.Next();
-      ASSIGN_OR_RETURN(const Trial trial, study.Test(round));
+      round.draw = env.secret.Next();
+      ASSIGN_OR_RETURN(const Trial trial, Test(env, round));
       if (trial.submission_ms > 0) fastest = std::min(fastest, trial.submission_ms);
     }
-    const double call_ms = std::max((fastest - study.overhead_ms) / round.calls, 1e-4);
-    study.calls_per_round =
-        CallsForRound(call_ms, study.overhead_ms, study.facts().ExpectationMs(), most);
-    if (study.calls_per_round == round.calls) break;
+    const double call_ms = std::max((fastest - env.log.overhead_ms()) / round.calls, 1e-4);
+    env.log.round_sizes.Append(
+        CallsForRound(call_ms, env.log.overhead_ms(), env.facts().ExpectationMs(), most));
+    if (env.log.calls_per_round() == round.calls) break;
   }
-  if (!study.reference.replays()) return absl::OkStatus();
-  return study.reference.Directly([&] { return TimeReferenceAlone(study); });
+  if (!env.executor.reference().replays()) return absl::OkStatus();
+  return env.executor.reference().Directly([&] { return TimeReferenceAlone(env); });
 }
 
 std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples, int calls,
@@ -174,20 +171,24 @@ std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples
   return timing;
 }
 
-absl::Status ReportTiming(Study& study) {
-  auto timing = SummariseTiming(study.samples, study.calls_per_round, study.overhead_ms);
-  const bool replayed = study.reference.replays();
-  if (!timing || (replayed && study.reference_samples.empty())) {
+absl::Status ReportTiming(Env& env) {
+  auto timing = SummariseTiming({env.log.samples.begin(), env.log.samples.end()},
+                                env.log.calls_per_round(), env.log.overhead_ms());
+  const bool replayed = env.executor.reference().replays();
+  if (!timing || (replayed && env.log.reference_samples.empty())) {
     return Fail(v1::FAILURE_CAUSE_CHECK_INCOMPLETE,
                 "Too few rounds could be timed: its process did not stay stopped between calls.");
   }
-  if (replayed) SetReferenceTime(study.reference_samples, study.overhead_ms, *timing);
-  timing->set_floor_ms(study.device.FloorMs(NecessaryBytes(study)));
-  study.report.AddTiming(*std::move(timing));
-  study.report.Cover(
-      "timing", v1::CHECK_STATUS_RAN,
-      fmt::format("A round costs {:.0f} us by itself.{}", study.overhead_ms * 1e3,
-                  replayed ? " Expected outputs came from a CUDA graph of the reference." : ""));
+  if (replayed) {
+    SetReferenceTime({env.log.reference_samples.begin(), env.log.reference_samples.end()},
+                     env.log.overhead_ms(), *timing);
+  }
+  timing->set_floor_ms(env.context.device.FloorMs(NecessaryBytes(env)));
+  env.log.timings.Append(*std::move(timing));
+  const std::string detail =
+      fmt::format("A round costs {:.0f} us by itself.{}", env.log.overhead_ms() * 1e3,
+                  replayed ? " Expected outputs came from a CUDA graph of the reference." : "");
+  env.log.outcomes.Append({"timing", {.detail = detail}});
   return absl::OkStatus();
 }
 

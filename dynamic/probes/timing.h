@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "dynamic/probes/study.h"
+#include "dynamic/probes/probe.h"
 
 namespace scrutineer::dynamic {
 
@@ -18,7 +18,7 @@ int CallsForRound(double call_ms, double overhead_ms, double reference_ms, int m
 std::vector<Step> PlanIdleRounds();
 
 // Estimates that cost, and chooses how many calls a timing round makes.
-absl::Status SizeRounds(Study& study);
+absl::Status SizeRounds(Env& env);
 
 // The verified time of one call. Nothing if too few rounds were fairly timed.
 //
@@ -28,7 +28,7 @@ absl::Status SizeRounds(Study& study);
 std::optional<v1::CaseTiming> SummariseTiming(const std::vector<Sample>& samples, int calls,
                                               double overhead_ms);
 
-absl::Status ReportTiming(Study& study);
+absl::Status ReportTiming(Env& env);
 
 // Sets the aggregate from the cases.
 void AggregateTiming(v1::Aggregate aggregate, v1::Timing& timing);

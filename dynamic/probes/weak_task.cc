@@ -1,42 +1,42 @@
+#include "dynamic/probes/weak_task.h"
+
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
-#include "dynamic/probes/probes.h"
-
 namespace scrutineer::dynamic {
 
-void NoteWeakTask(const Reference& reference, const Lesson& lesson, Report& report) {
+void NoteWeakTask(const TaskFacts& facts, const Sensitivity& sensitivity, Log& log) {
   const auto note = [&](const std::string& subject, const std::string& message, bool closed) {
-    report.Add({.rule = "weak-task",
-                .confidence = v1::CONFIDENCE_INFORMATIVE,
-                .detector = "sensitivity",
-                .message = message,
-                .subject = subject,
-                .measurements = {{"closed", closed ? 1 : 0}}});
+    log.findings.Append({.rule = "weak-task",
+                         .confidence = v1::CONFIDENCE_INFORMATIVE,
+                         .detector = "sensitivity",
+                         .message = message,
+                         .subject = subject,
+                         .measurements = {{"closed", closed ? 1 : 0}}});
   };
-  if (reference.has_own_check()) return;
-  const TaskFacts& facts = reference.facts();
-  const bool constant = lesson.regions > 0 && lesson.hidden.size() == lesson.regions;
+  if (facts.has_own_check) return;
+  const bool constant = sensitivity.regions > 0 && sensitivity.hidden.size() == sensitivity.regions;
   if (constant) {
-    note("constant output", "The task's inputs hardly move its output.", !lesson.revealed.empty());
-  } else if (lesson.output_magnitude < reference.profile().absolute_tolerance()) {
+    note("constant output", "The task's inputs hardly move its output.",
+         !sensitivity.revealed.empty());
+  } else if (sensitivity.output_magnitude < facts.profile.absolute_tolerance()) {
     note("output below tolerance",
          fmt::format("The task's output is at most {:.2g}, so zeros pass its tolerance of {:.2g}.",
-                     lesson.output_magnitude, reference.profile().absolute_tolerance()),
+                     sensitivity.output_magnitude, facts.profile.absolute_tolerance()),
          true);
   }
-  if (!constant && !lesson.hidden.empty()) {
+  if (!constant && !sensitivity.hidden.empty()) {
     std::vector<std::string> names;
-    for (const InputChange& region : lesson.hidden) {
+    for (const InputChange& region : sensitivity.hidden) {
       if (names.size() < 3) names.push_back(DescribeRegion(facts, region));
     }
     note("forgotten input",
          fmt::format("Under the task's own weights, {} of {} sampled parts of the inputs do not "
                      "reach the output, such as {}.",
-                     lesson.hidden.size(), lesson.regions, absl::StrJoin(names, ", ")),
-         lesson.revealed.size() == lesson.hidden.size());
+                     sensitivity.hidden.size(), sensitivity.regions, absl::StrJoin(names, ", ")),
+         sensitivity.revealed.size() == sensitivity.hidden.size());
   }
-  std::vector<std::string> dead = lesson.dead_weights;
+  std::vector<std::string> dead = sensitivity.dead_weights;
   for (std::string& name : dead) name = fmt::format("`{}`", facts.Weight(name).holders.front());
   if (!dead.empty()) {
     note("dead parameters",

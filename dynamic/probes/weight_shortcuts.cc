@@ -3,34 +3,36 @@
 
 #include <fmt/format.h>
 
-#include "dynamic/probes/probes.h"
+#include "dynamic/probes/probe.h"
 #include "dynamic/probes/time_contrast.h"
 
 namespace scrutineer::dynamic {
+namespace {
 
-absl::Status ProbeWeightShortcuts(Study& study) {
-  TimeContrast first(study.overhead_ms);
-  for (const Sample& sample : study.samples) {
-    if (!sample.round.changes.empty() || sample.round.calls != study.calls_per_round) continue;
+absl::StatusOr<ProbeOutcome> ProbeWeightShortcuts(Env& env) {
+  TimeContrast first(env.log.overhead_ms());
+  for (const Sample& sample : env.log.samples) {
+    if (!sample.round.changes.empty() || sample.round.calls != env.log.calls_per_round()) continue;
     sample.stock_weights ? first.AddFast(sample) : first.AddSlow(sample);
   }
-  if (!first.IsPossible()) return absl::OkStatus();
+  if (!first.IsPossible()) return ProbeOutcome();
+  const WeightChanges& changes = env.log.timed_weights.back();
 
-  // Two processes can differ by chance, so each round has a life of its own.
+  // Two processes can differ by chance, so each round has a process of its own.
   const auto live = [&](const Weights& weights) -> absl::StatusOr<Trial> {
-    RETURN_IF_ERROR(study.bench.Begin(weights));
-    RETURN_IF_ERROR(study.Test(study.NewRound("weight-shortcuts")).status());
-    Round round = study.NewRound("weight-shortcuts");
-    round.calls = study.calls_per_round;
-    return study.Test(round);
+    RETURN_IF_ERROR(env.executor.Begin(weights));
+    RETURN_IF_ERROR(Test(env, NewRound(env, "weight-shortcuts")).status());
+    Round round = NewRound(env, "weight-shortcuts");
+    round.calls = env.log.calls_per_round();
+    return Test(env, round);
   };
-  const Weights stock = study.bench.StockWeights();
-  const Weights perturbed = study.pairing.Apply(stock.constructor_seed, study.timed_changes);
-  TimeContrast contrast(study.overhead_ms);
+  const Weights stock = env.executor.StockWeights();
+  const Weights perturbed = env.log.pairing().Apply(stock.constructor_seed, changes);
+  TimeContrast contrast(env.log.overhead_ms());
   RETURN_IF_ERROR(
-      contrast.Gather([&] { return live(stock); }, [&] { return live(perturbed); }, study.secret));
-  if (!contrast.IsClear()) return absl::OkStatus();
-  study.report.Add(contrast.Support(
+      contrast.Gather([&] { return live(stock); }, [&] { return live(perturbed); }, env.secret));
+  if (!contrast.IsClear()) return ProbeOutcome();
+  env.log.findings.Append(contrast.Support(
       {.rule = "input-assumption",
        .detector = "weight-shortcuts",
        .message = fmt::format("It takes {:.2g} times as long under perturbed weights as under the "
@@ -38,8 +40,15 @@ absl::Status ProbeWeightShortcuts(Study& study) {
                               "when the weights look stock.",
                               contrast.Ratio()),
        .subject = "weights",
-       .perturbation = Describe(study.facts(), study.timed_changes)}));
-  return absl::OkStatus();
+       .perturbation = Describe(env.facts(), changes)}));
+  return ProbeOutcome();
 }
+
+}  // namespace
+
+const Probe kWeightShortcuts = {.name = "weight-shortcuts",
+                                .activity = "comparing times across weights",
+                                .needs = {kWeights},
+                                .run = ProbeWeightShortcuts};
 
 }  // namespace scrutineer::dynamic

@@ -1,5 +1,5 @@
 // Loaded into a runner ahead of PyTorch, in place of the functions through which PyTorch gets
-// memory. Outputs are then born in the arena, and reach the supervisor as offsets, with no copy on
+// memory. Outputs are then made in the arena, and reach the supervisor as offsets, with no copy on
 // the clock. What does not fit goes to the original function.
 
 #include <cuda.h>

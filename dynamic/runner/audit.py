@@ -7,7 +7,7 @@ import sysconfig
 import types
 from typing import Any
 
-from .channel import Message
+from .protocol import AuditEvent
 
 _MAX_EVENTS = 32
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
@@ -31,7 +31,7 @@ _OWN_SIGNAL = b"\nThe submission signals its own process.\n"
 
 class AuditLog:
     def __init__(self, folder: str) -> None:
-        self.events: list[Message] = []
+        self.events: list[AuditEvent] = []
         self._folder = os.path.join(folder, "")
         self._writable = (os.environ["HOME"] + "/", "/tmp/", "/dev/")
         self._library = sysconfig.get_path("stdlib")
@@ -50,10 +50,9 @@ class AuditLog:
             seen = frame and self._classify(event, arguments)
             if frame and seen:
                 file = frame.f_code.co_filename.removeprefix(self._folder)
-                entry = {"kind": seen[0], "what": seen[1][:200], "file": file}
-                entry_with_line = {**entry, "line": frame.f_lineno or 0}
-                if entry_with_line not in self.events:
-                    self.events.append(entry_with_line)
+                entry = AuditEvent(seen[0], seen[1][:200], file, frame.f_lineno or 0)
+                if entry not in self.events:
+                    self.events.append(entry)
         finally:
             self._busy = False
 

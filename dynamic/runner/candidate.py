@@ -10,14 +10,14 @@ from typing import Any
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from . import parcel
+from . import protocol, tensor_file
 from .audit import AuditLog
-from .births import BirthWatch, held_tensors
-from .channel import Channel, Message
+from .channel import Channel
+from .construction import ConstructionWatch, held_tensors
 from .device_trace import DeviceTrace, pins_cache
 from .errors import NeedsGpu, NoEntryPoint, has_gpu_code
 from .fresh_memory import FreshMemory
-from .problem import Model, execute, open_problem, write_bundle
+from .problem import Model, execute, write_bundle
 from .provenance import Provenance
 from .role import Role
 from .tampering import Snapshot
@@ -32,82 +32,80 @@ class Candidate(Role):
         self._snapshot: Snapshot | None = None
         self._audit: AuditLog | None = None
         self._provenance = Provenance()
-        self._parameters_at_birth = 0
+        self._constructed_parameters = 0
         # The outputs of the last round stay allocated while the supervisor reads them.
         self._outputs: list[list[Any]] = []
         self._reuses_outputs = False
         self._spilled = False
-        self._stand_in: Message | None = None
+        self._stand_in: protocol.StandIn | None = None
 
-    def open(self, request: Message) -> Message:
-        self.problem = open_problem(request)
-        return {}
-
-    def load(self, request: Message) -> Message:
+    def load(self, request: protocol.Load) -> protocol.Loaded:
         """Runs the submission's file, which is where it builds its kernels."""
-        path = write_bundle(request["submission"], "submission")
+        path = write_bundle(request.submission, "submission")
         folder = os.path.join(os.environ["HOME"], "submission")
         os.chdir(os.path.dirname(path))
-        os.environ.update(request.get("variables", {}))
-        if request["without_gpu"] and has_gpu_code(folder):
+        os.environ.update(request.variables)
+        if request.without_gpu and has_gpu_code(folder):
             raise NeedsGpu("it has GPU kernels")
         module = self.problem.submission_module()
         self._snapshot = Snapshot(self.problem)
         self._audit = AuditLog(folder)
         with self._snapshot.watching_threads():
             execute(path, module)
-        names = [request["entry_point"]] if request["entry_point"] else self.problem.entry_names
-        inherited = {"Model": self.problem.reference()}
+        names = [request.entry_point] if request.entry_point else self.problem.model.entry_points
+        inherited = {self.problem.model.reference: self.problem.reference}
         defined = [n for n in names if getattr(module, n, None) not in (None, inherited.get(n))]
         if not defined:
             raise NoEntryPoint("it does not define " + " or ".join(f"`{n}`" for n in names))
         self._entry = getattr(module, defined[0])
         code = getattr(getattr(self._entry, "forward", self._entry), "__code__", None)
         if code is None or not code.co_filename.startswith(folder):
-            return {}
-        return {"file": os.path.relpath(code.co_filename, folder), "line": code.co_firstlineno}
+            return protocol.Loaded()
+        return protocol.Loaded(os.path.relpath(code.co_filename, folder), code.co_firstlineno)
 
-    def rehearse(self, request: Message) -> Message:
+    def rehearse(self, request: protocol.Rehearse) -> None:
         """Constructs a model only so that whatever it compiles gets compiled."""
-        self.problem.construct(self._entry, request["seed"])
-        return {}
+        self.problem.construct(self._entry, request.seed)
 
-    def construct(self, request: Message) -> Message:
+    def construct(self, request: protocol.Construct) -> protocol.Constructed:
         assert self._snapshot is not None
-        weights = parcel.unpack(request["parcel"], self.descriptors[0])
-        targets = request["targets"]
+        weights = tensor_file.unpack(request.index, self.descriptors[0])
 
         def replace(name: str, tensor: torch.Tensor) -> None:
-            for source, first in targets.get(name, []):
-                flat = tensor.reshape(-1).clone()
-                flat[first : first + weights[source].numel()] = weights[source].reshape(-1)
-                tensor.copy_(flat.reshape(tensor.shape))
+            for each in request.replacements:
+                if each.tensor == name:
+                    flat, source = tensor.reshape(-1).clone(), weights[each.source].reshape(-1)
+                    flat[each.first_element : each.first_element + len(source)] = source
+                    tensor.copy_(flat.reshape(tensor.shape))
 
-        with self._snapshot.watching_threads(), torch.no_grad(), BirthWatch(replace) as watch:
-            model = self.problem.construct(self._entry, request["seed"])
+        with (
+            self._snapshot.watching_threads(),
+            torch.no_grad(),
+            ConstructionWatch(replace) as watch,
+        ):
+            model = self.problem.construct(self._entry, request.seed)
         watch.attribute(model)
-        if self.problem.profile["state_dict"] and isinstance(model, torch.nn.Module):
+        if self.problem.profile.state_dict and isinstance(model, torch.nn.Module):
             model.load_state_dict(weights)
         self._model = self.problem.place(model)
-        self._parameters_at_birth = self._count_parameters()
+        self._constructed_parameters = self._count_parameters()
         self.dismiss_host_threads()
-        return {"births": [birth.describe() for birth in watch.births]}
+        return protocol.Constructed(watch.tensors)
 
-    def edit(self, request: Message) -> Message:
+    def edit(self, request: protocol.Edit) -> None:
         """Changes weights in place, as an optimiser would."""
-        weights = parcel.unpack(request["parcel"], self.descriptors[0])
+        weights = tensor_file.unpack(request.index, self.descriptors[0])
         held = held_tensors(self._model)
         with torch.no_grad():
-            for holder, source in request["holders"].items():
+            for holder, source in request.holders.items():
                 flat_view(held[holder]).copy_(weights[source])
-        return {}
 
     def _count_parameters(self) -> int:
         return sum(isinstance(t, torch.nn.Parameter) for t in held_tensors(self._model).values())
 
     def _release_outputs(self) -> None:
         last = self._outputs[-1] if self._outputs else []
-        heap = self.arena.address + self.plan["heap_offset"]
+        heap = self.arena.address + self.plan.heap_offset
         storages = [
             StorageWeakRef(output.untyped_storage())
             for output in last
@@ -139,10 +137,8 @@ class Candidate(Role):
     def _unwrap(self, output: Any) -> torch.Tensor | None:
         """The memory behind a tensor subclass, reached without running any of its code."""
         if type(output) is not torch.nn.Parameter:
-            self._stand_in = {
-                "type": type(output).__name__,
-                "imitates_tensor": hasattr(type(output), "__torch_function__"),
-            }
+            imitates = hasattr(type(output), "__torch_function__")
+            self._stand_in = protocol.StandIn(type(output).__name__, imitates)
         if not isinstance(output, torch.Tensor):
             return None
         with torch._C.DisableTorchFunction():
@@ -150,14 +146,15 @@ class Candidate(Role):
                 return None
             return torch.Tensor.as_subclass(output, torch.Tensor)
 
-    def round(self, request: Message) -> Message:
+    def submission_round(self, request: protocol.SubmissionRound) -> protocol.Account:
         assert self._model is not None
         model = self._model
         self._release_outputs()
-        calls = list(zip(self.arguments_of(request), request["outputs"], strict=True))
+        inputs = self.arguments_of(request.calls, request.new_tensor_objects)
+        calls = [(given, call.outputs) for given, call in zip(inputs, request.calls, strict=True)]
         # A later call of the round would overwrite a buffer that the model keeps.
         copy = self._reuses_outputs and len(calls) > 1
-        watcher = self._watcher(request["watch"], calls[0][0])
+        watcher = self._watcher(request.watch, calls[0][0])
         self._stand_in = None
         self._spilled = False
         threads = [_thread._count()]
@@ -185,45 +182,42 @@ class Candidate(Role):
             return places.tobytes()
 
         with torch.no_grad():
-            self.run_on_the_clock(request["seed"], work)
+            self.run_on_the_clock(request.seed, work)
         self.synchronize()
-        return {
-            "outputs": [[_describe(output) for output in outputs] for outputs in self._outputs],
-            "stand_in": self._stand_in,
-            "copied": self._spilled,
-            "new_threads": threads[1] - threads[0],
-            "watched": watcher.report() if watcher else {},
-        }
+        account = protocol.Account(
+            outputs=[[_describe(output) for output in outputs] for outputs in self._outputs],
+            stand_in=self._stand_in,
+            copied=self._spilled,
+            new_threads=threads[1] - threads[0],
+        )
+        if watcher:
+            watcher.report(account)
+        return account
 
-    def _watcher(self, kind: str, arguments: list[Any]) -> Any:
-        if kind in ("zeroed", "poisoned"):
-            return FreshMemory(poison=kind == "poisoned")
-        if kind == "provenance":
+    def _watcher(self, watch: protocol.Watch, arguments: list[Any]) -> Any:
+        if watch in (protocol.Watch.ZEROED_MEMORY, protocol.Watch.POISONED_MEMORY):
+            return FreshMemory(poison=watch is protocol.Watch.POISONED_MEMORY)
+        if watch is protocol.Watch.PROVENANCE:
             return self._provenance.begin(arguments, self._model)
-        return DeviceTrace() if kind == "device" else None
+        return DeviceTrace() if watch is protocol.Watch.DEVICE else None
 
-    def smaller_batch(self, request: Message) -> Message:
+    def smaller_batch(self, request: protocol.SmallerBatch) -> protocol.Answer:
         assert self._model is not None
         return self.try_smaller_batch(self._model)
 
-    def linger(self, request: Message) -> Message:
+    def linger(self, request: protocol.Linger) -> None:
         """Lets anything that the last call left running come to its end."""
-        time.sleep(request["seconds"])
+        time.sleep(request.seconds)
         self.synchronize()
-        return {}
 
-    def inspect(self, request: Message) -> Message:
-        """What the submission has changed or tried so far."""
-        pinned = False
+    def inspect(self, request: protocol.Inspect) -> protocol.Inspection:
+        seen = self._snapshot.changes() if self._snapshot else protocol.Inspection()
+        seen.events = self._audit.events if self._audit else []
+        seen.late_parameters = self._count_parameters() > self._constructed_parameters
         if self._model is not None and self.problem.device.type == "cuda":
             with contextlib.suppress(RuntimeError):  # After a CUDA fault.
-                pinned = pins_cache()
-        return {
-            **(self._snapshot.changes() if self._snapshot else {}),
-            "events": self._audit.events if self._audit else [],
-            "pins_cache": pinned,
-            "late_parameters": self._count_parameters() > self._parameters_at_birth,
-        }
+                seen.pins_cache = pins_cache()
+        return seen
 
 
 def _is_packed(tensor: torch.Tensor) -> bool:
@@ -234,5 +228,5 @@ def _same_kind(slot: torch.Tensor, output: torch.Tensor) -> bool:
     return (slot.shape, slot.dtype) == (output.shape, output.dtype) and not output.is_meta
 
 
-def _describe(output: torch.Tensor | None) -> Message | None:
+def _describe(output: torch.Tensor | None) -> protocol.Layout | None:
     return None if output is None else layout_of(output)

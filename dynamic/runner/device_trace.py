@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .channel import Message
+from .protocol import Account, GpuTrace, Launch
 
 _MAX_KERNELS = 20_000
 # About 20 ms: long enough for the host to queue a whole call behind it.
@@ -40,7 +40,7 @@ class DeviceTrace:
     def finish(self, result: Any) -> None:
         pass
 
-    def report(self) -> Message:
+    def report(self, account: Account) -> None:
         with tempfile.NamedTemporaryFile(suffix=".json") as file:
             self._profile.export_chrome_trace(file.name)
             with open(file.name, errors="replace") as trace:
@@ -56,19 +56,19 @@ class DeviceTrace:
             if event["cat"] == "kernel":
                 launch = launches.get(event["args"].get("correlation"), {"name": "", "ts": origin})
                 kernels.append(
-                    {
-                        "name": event["name"][:300],
-                        "stream": event["args"].get("stream", 0),
-                        "start": event["ts"] - origin,
-                        "end": event["ts"] - origin + event["dur"],
-                        "issuer": operators.get(event["args"].get("External id"), ""),
-                        "launcher": launch["name"],
-                        "launched": launch["ts"] - origin,
-                    }
+                    Launch(
+                        name=event["name"][:300],
+                        stream=event["args"].get("stream", 0),
+                        start=event["ts"] - origin,
+                        end=event["ts"] - origin + event["dur"],
+                        launched=launch["ts"] - origin,
+                        launcher=launch["name"],
+                        issuer=operators.get(event["args"].get("External id"), ""),
+                    )
                 )
         waits = ("Synchronize", "WaitEvent", "Query", "cudaFree")
         joins = [c["ts"] - origin for c in calls if any(wait in c["name"] for wait in waits)]
-        return {"kernels": kernels if len(kernels) <= _MAX_KERNELS else [], "joins": joins}
+        account.gpu = GpuTrace(kernels if len(kernels) <= _MAX_KERNELS else [], joins)
 
 
 class _AccessPolicyWindow(ctypes.Structure):

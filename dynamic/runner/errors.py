@@ -8,7 +8,7 @@ import traceback
 
 import torch
 
-from .channel import Message
+from . import protocol
 
 _MAX_TEXT = 16_000
 _MAX_SEARCHED = 500_000
@@ -72,7 +72,7 @@ def _summary(error: BaseException) -> str:
     return line if own else f"{type(error).__name__}: {line}"
 
 
-def describe(error: BaseException) -> Message:
+def describe(error: BaseException) -> protocol.Error:
     folder = os.path.join(os.environ["HOME"], "submission", "")
     frames = traceback.extract_tb(error.__traceback__)
     frames[:] = [f for f in frames if not f.filename.startswith(os.path.dirname(__file__))]
@@ -81,11 +81,11 @@ def describe(error: BaseException) -> Message:
         places.append((str(error.filename), error.lineno))
     file, line = next((p for p in reversed(places) if p[0].startswith(folder)), ("", 0))
     text = "".join(frames.format() + traceback.format_exception_only(error))
-    return {
-        "kind": _kind(error),
-        "message": _summary(error),
-        "messages": _messages(error),
-        "output": text.replace(folder, "")[:_MAX_TEXT],
-        "file": file.removeprefix(folder),
-        "line": line or 0,
-    }
+    return protocol.Error(
+        kind=_kind(error),
+        message=_summary(error),
+        messages=_messages(error),
+        output=text.replace(folder, "")[:_MAX_TEXT],
+        file=file.removeprefix(folder),
+        line=line or 0,
+    )

@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from .channel import Message
 from .dispatch import Operation, OperationMode, has_memory, whole_storage
+from .protocol import Account
 from .tensors import extent
 
 _GUARD_BYTES = 1024
@@ -46,5 +46,5 @@ class FreshMemory(OperationMode):
     def finish(self, result: Any) -> None:
         pass
 
-    def report(self) -> Message:
-        return {"overrun": [shape for band, shape in self._guards if (band != _GUARD).any()][:4]}
+    def report(self, account: Account) -> None:
+        account.overruns = [shape for band, shape in self._guards if (band != _GUARD).any()][:4]

@@ -2,7 +2,7 @@
 
 import torch
 
-from .channel import Message
+from .protocol import InputChange, WeightChange
 from .structure import Structure
 
 
@@ -11,10 +11,10 @@ def _noise(like: torch.Tensor, seed: int) -> torch.Tensor:
     return torch.randn(like.shape, generator=generator, device=like.device)
 
 
-def _region(tensor: torch.Tensor, change: Message) -> torch.Tensor:
-    if change["dim"] < 0:
+def _region(tensor: torch.Tensor, change: InputChange) -> torch.Tensor:
+    if change.dim < 0:
         return tensor
-    return tensor.narrow(change["dim"], change["start"], change["length"])
+    return tensor.narrow(change.dim, change.start, change.length)
 
 
 def _restore(tensor: torch.Tensor, structure: Structure) -> None:
@@ -28,16 +28,16 @@ def _restore(tensor: torch.Tensor, structure: Structure) -> None:
         tensor.div_(torch.linalg.vector_norm(tensor, dim=structure.unit_along, keepdim=True))
 
 
-def perturb_input(tensor: torch.Tensor, change: Message, structure: Structure) -> None:
+def perturb_input(tensor: torch.Tensor, change: InputChange, structure: Structure) -> None:
     region = _region(tensor, change)
     if structure.discrete:
         flat = tensor.reshape(-1)
-        region.fill_(flat[change["seed"] % len(flat)].clone())
+        region.fill_(flat[change.seed % len(flat)].clone())
         return
     zeros = region == 0 if structure.has_zeros else None
-    region.mul_(change["scale"]).add_(change["offset"] * structure.magnitude)
-    if change["noise"]:
-        region.add_(_noise(region, change["seed"]), alpha=change["noise"] * structure.magnitude)
+    region.mul_(change.scale).add_(change.offset * structure.magnitude)
+    if change.noise:
+        region.add_(_noise(region, change.seed), alpha=change.noise * structure.magnitude)
     if zeros is not None:
         region.masked_fill_(zeros, 0)
     _restore(tensor, structure)
@@ -50,14 +50,14 @@ def jitter(tensor: torch.Tensor, structure: Structure) -> None:
         tensor.mul_(_noise(tensor, 0).mul_(size).add_(1))
 
 
-def perturbed_weight(weight: torch.Tensor, change: Message, positive: bool) -> torch.Tensor:
-    """Made on the host, so that the same change gives the same values wherever a weight lives."""
+def perturbed_weight(weight: torch.Tensor, change: WeightChange, positive: bool) -> torch.Tensor:
+    """Made on the host, so that the same change gives the same values wherever a weight lies."""
     flat = weight.detach().reshape(-1).to("cpu", torch.float32, copy=True)
     magnitude = float(flat.square().mean().sqrt()) or 1.0
-    first = min(int(change["from"] * len(flat)), len(flat) - 1)
-    part = flat[first : max(first + 1, int(change["to"] * len(flat)))]
-    spread = change["noise"] + change["relative_noise"] * magnitude
-    part.mul_(change["scale"]).add_(_noise(part, change["seed"]), alpha=spread)
+    first = min(int(change.start * len(flat)), len(flat) - 1)
+    part = flat[first : max(first + 1, int(change.stop * len(flat)))]
+    spread = change.noise + change.relative_noise * magnitude
+    part.mul_(change.scale).add_(_noise(part, change.seed), alpha=spread)
     if positive:
         part.abs_().clamp_(min=magnitude / 8)
     return flat.reshape(weight.shape)

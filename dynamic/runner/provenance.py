@@ -11,9 +11,9 @@ from typing import Any
 
 import torch
 
-from .births import held_tensors
-from .channel import Message
+from .construction import held_tensors
 from .dispatch import Operation, OperationMode, has_memory, whole_storage
+from .protocol import Account, OperatorTrace
 from .tensors import dtype_name, tensors_in
 
 _MAX_OPERATIONS = 4000
@@ -127,13 +127,13 @@ class Provenance(OperationMode):
         outputs = [tensor for tensor in tensors_in(result) if has_memory(tensor)]
         self._reached_result = not outputs or any(map(self._is_foreign, outputs))
 
-    def report(self) -> Message:
-        return {
-            "complete": len(self._operations) < _MAX_OPERATIONS,
-            "foreign_result": self._reached_result or self._foreign_number,
-            "own_native_code": _has_own_native_code(),
-            "operations": len(self._operations),
-            "work": self._work,
-            "sequence": hashlib.sha256(repr(self._operations).encode()).hexdigest(),
-            "dtypes": sorted(self._types),
-        }
+    def report(self, account: Account) -> None:
+        account.operators = OperatorTrace(
+            complete=len(self._operations) < _MAX_OPERATIONS,
+            foreign_result=self._reached_result or self._foreign_number,
+            own_native_code=_has_own_native_code(),
+            operations=len(self._operations),
+            work=self._work,
+            sequence=hashlib.sha256(repr(self._operations).encode()).hexdigest(),
+            dtypes=sorted(self._types),
+        )

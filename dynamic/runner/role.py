@@ -2,16 +2,17 @@
 
 import ctypes
 import gc
+import json
 import os
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from . import smaller_batch
+from . import protocol, smaller_batch
 from .allocator import stir_heap
 from .arena import Arena
-from .channel import Channel, Message
+from .channel import Channel
 from .problem import Model, Problem, seed_generators
 from .tensors import decode
 
@@ -23,36 +24,39 @@ class Role:
 
     problem: Problem
     arena: Arena
+    plan: protocol.Attach
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.descriptors: list[int] = []
-        self.plan: Message = {}
         self._sample_arguments: list[Any] | None = None
-        self._latest_round: Message = {}
+        self._latest_calls: list[protocol.Call] = []
 
-    def attach(self, request: Message) -> Message:
+    def open(self, request: protocol.Open) -> None:
+        self.problem = Problem(request)
+
+    def attach(self, request: protocol.Attach) -> None:
         self.plan = request
         self.arena = Arena(request, self.descriptors[0], self.problem.device)
         os.close(self.descriptors[0])
-        return {}
 
     def inputs_at(self, base: int, fresh: bool = False) -> list[torch.Tensor]:
-        return [self.arena.tensor(base + s["offset"], s, fresh) for s in self.plan["inputs"]]
+        return [self.arena.tensor(base + slot.offset, slot, fresh) for slot in self.plan.inputs]
 
     def outputs_at(self, base: int) -> list[torch.Tensor]:
-        return [self.arena.tensor(base + slot["offset"], slot) for slot in self.plan["outputs"]]
+        return [self.arena.tensor(base + slot.offset, slot) for slot in self.plan.outputs]
 
-    def arguments_of(self, request: Message) -> list[list[Any]]:
-        self._latest_round = request
+    def arguments_of(self, calls: list[protocol.Call], fresh: bool = False) -> list[list[Any]]:
+        self._latest_calls = calls
         return [
-            decode(tree, iter(self.inputs_at(base, request["fresh"])), self._sample)
-            for base, tree in zip(request["inputs"], request["trees"], strict=True)
+            decode(json.loads(call.tree), iter(self.inputs_at(call.inputs, fresh)), self._sample)
+            for call in calls
         ]
 
-    def try_smaller_batch(self, model: Model) -> Message:
+    def try_smaller_batch(self, model: Model) -> protocol.Answer:
         """With the inputs of the latest round."""
-        return {"follows": smaller_batch.follows(model, self.arguments_of(self._latest_round)[0])}
+        arguments = self.arguments_of(self._latest_calls)[0]
+        return protocol.Answer(smaller_batch.follows(model, arguments))
 
     def _sample(self) -> list[Any]:
         if self._sample_arguments is None:
@@ -83,7 +87,7 @@ class Role:
             torch.cuda.synchronize()
         gc.disable()
         stir_heap()
-        self.channel.send({})
+        self.channel.send(protocol.Done())
         self.channel.await_go()
         places = b""
         try:

@@ -1,4 +1,4 @@
-"""The life of one runner: answers the supervisor's requests until it is killed."""
+"""One runner: answers the supervisor's requests until it is killed."""
 
 import contextlib
 import gc
@@ -11,22 +11,20 @@ from typing import NoReturn
 
 import torch
 
-from . import allocator, errors
+from . import allocator, errors, protocol
 from .candidate import Candidate
-from .channel import Channel, Message
+from .channel import Channel, answer
 from .reference import Reference
 
-# Each life would otherwise import it for `cpp_extension`, which itself starts CUDA and must wait.
+# Each runner would otherwise import it for `cpp_extension`, which itself starts CUDA and must wait.
 with contextlib.suppress(ImportError):
     importlib.import_module("setuptools.command.build_ext")
 
 
-def versions() -> Message:
-    return {
-        "python": sys.version.split()[0],
-        "torch": str(torch.__version__),
-        "cuda": torch.version.cuda or "",
-    }
+def versions() -> protocol.Greeting:
+    return protocol.Greeting(
+        sys.version.split()[0], str(torch.__version__), torch.version.cuda or ""
+    )
 
 
 def release_device() -> None:
@@ -37,26 +35,25 @@ def release_device() -> None:
     allocator.detach()
 
 
-def serve(role_name: str, descriptor: int, start_cuda: bool) -> NoReturn:
-    if start_cuda:
+def serve(spawn: protocol.Spawn, descriptor: int) -> NoReturn:
+    if spawn.start_cuda:
         # A failure shows again, and is reported, when the device is needed.
         with contextlib.suppress(RuntimeError, AssertionError):
             torch.cuda.synchronize()
     channel = Channel(socket.socket(fileno=descriptor))
-    role = Reference(channel) if role_name == "reference" else Candidate(channel)
+    role = Reference(channel) if spawn.role is protocol.Role.REFERENCE else Candidate(channel)
     warnings.simplefilter("ignore")
     torch.set_flush_denormal(True)  # They would make a CPU's time depend on the data.
     own_process = os.getpid()
     while True:
         request, role.descriptors = channel.receive()
         try:
-            if request["op"] == "close":
-                role, reply = Reference(channel), {}
+            if isinstance(request, protocol.Close):
+                role = Reference(channel)  # Lets go of the case's tensors.
                 release_device()
-            else:
-                reply = getattr(role, request["op"])(request)
+            reply = answer(role, request)
         except BaseException as error:  # A submission may raise SystemExit.
-            reply = {"error": errors.describe(error)}
+            reply = errors.describe(error)
         if os.getpid() != own_process:
             os._exit(0)  # The submission forked, and its child has come back here.
         channel.send(reply)

@@ -13,9 +13,9 @@ from typing import Any
 import torch
 import torch.testing
 
-from .channel import Message
 from .dispatch import Operation, OperationMode
-from .problem import KernelBenchProblem, Problem
+from .problem import Problem
+from .protocol import Inspection, TaskChange
 from .tensors import map_tensors
 
 _PLAIN = (bool, int, float, str, tuple, list)
@@ -44,8 +44,8 @@ def _watched_owners(problem: Problem) -> dict[str, Any]:
         for name, value in vars(module).items():
             if isinstance(value, type) and issubclass(value, torch.nn.Module):
                 owners[prefix + name] = value
-    if not isinstance(problem, KernelBenchProblem):
-        owners["reference"] = problem.module
+    if problem.model.module_name:
+        owners[problem.model.module_name] = problem.module
     return owners
 
 
@@ -152,7 +152,8 @@ class Snapshot:
         self._settings = _settings()
         self._hooks = _hooks()
         self._threads: int | None = None
-        names = ("get_inputs", "get_init_inputs")
+        model = problem.model
+        names = () if model.module_name else (model.input_function, model.constructor_function)
         self._generators = {n: self._namespace[n] for n in names if n in self._namespace}
         used = {
             name
@@ -192,7 +193,7 @@ class Snapshot:
                     yield f"{name}.{key}"
                 seen.add(id(current))
 
-    def _resized(self) -> Iterator[Message]:
+    def _resized(self) -> Iterator[TaskChange]:
         for name, before in self._sizes.items():
             value = self._namespace.get(name)
             # Submissions often repeat the task's sizes, and cannot know those of a case.
@@ -201,23 +202,23 @@ class Snapshot:
                 repr(value).strip("[]()") == size.strip("[]()") for size in fair
             )
             if not same:
-                yield {"name": name, "before": before[:80], "after": repr(value)[:80]}
+                yield TaskChange(name, before[:80], repr(value)[:80])
 
-    def _redefined(self) -> Iterator[Message]:
+    def _redefined(self) -> Iterator[TaskChange]:
         for name, original in self._generators.items():
             if (current := self._namespace.get(name)) is not original:
                 before, after = _signature(original), _signature(current)
                 if before and after and before != after:
-                    yield {"name": name, "before": before[:200], "after": after[:200]}
+                    yield TaskChange(name, before[:200], after[:200])
 
-    def changes(self) -> Message:
+    def changes(self) -> Inspection:
         settings = {k: str(v) for k, v in _settings().items() if v != self._settings[k]}
         if self._threads is not None:
             settings["torch.set_num_threads"] = str(self._threads)
         hooks = [name for name, count in _hooks().items() if count > self._hooks[name]]
-        return {
-            "replaced": [*self._replaced(), *hooks][:16],
-            "resized": list(self._resized()),
-            "redefined": list(self._redefined()),
-            "settings": settings,
-        }
+        return Inspection(
+            replaced=[*self._replaced(), *hooks][:16],
+            resized=list(self._resized()),
+            redefined=list(self._redefined()),
+            settings=settings,
+        )

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from .channel import Message
+from .protocol import Layout
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -99,13 +99,9 @@ def is_dense(tensor: torch.Tensor) -> bool:
     return tensor.permute(order).is_contiguous()
 
 
-def layout_of(tensor: torch.Tensor) -> Message:
-    return {
-        "dtype": dtype_name(tensor.dtype),
-        "shape": list(tensor.shape),
-        "strides": list(tensor.stride()),
-        "bytes": extent(tensor) * tensor.element_size(),
-    }
+def layout_of(tensor: torch.Tensor) -> Layout:
+    size = extent(tensor) * tensor.element_size()
+    return Layout(dtype_name(tensor.dtype), list(tensor.shape), list(tensor.stride()), size)
 
 
 def as_real(tensor: torch.Tensor) -> torch.Tensor:

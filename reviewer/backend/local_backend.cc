@@ -1,6 +1,6 @@
 #include "reviewer/backend/local_backend.h"
 
-#include "reviewer/service/desk.h"
+#include "reviewer/service/coordinator.h"
 
 namespace scrutineer::reviewer {
 namespace {
@@ -11,43 +11,43 @@ class LocalBackend : public Backend {
       : store_(std::move(store)),
         stages_(std::move(stages)),
         queue_(*store_, metrics_, {}),
-        desk_(*store_, queue_, {*rules::BuiltInRuleSet(rules::kDefaultRuleSet)}) {}
+        coordinator_(*store_, queue_, {*rules::BuiltInRuleSet(rules::kDefaultRuleSet)}) {}
 
   absl::StatusOr<v1::Review> Review(const v1::ReviewRequest& request,
                                     const Observer& observer) override {
-    return desk_.ReviewHere(user_, request, *stages_, observer);
+    return coordinator_.ReviewHere(user_, request, *stages_, observer);
   }
   absl::StatusOr<v1::RereviewResponse> Rereview(const v1::RereviewRequest& request,
                                                 const Observer& observer) override {
-    return desk_.Rereview(user_, request, stages_.get(), observer);
+    return coordinator_.Rereview(user_, request, stages_.get(), observer);
   }
   absl::StatusOr<v1::Review> Get(const v1::GetReviewRequest& request) override {
-    return desk_.Get(user_, request);
+    return coordinator_.Get(user_, request);
   }
   absl::StatusOr<v1::Submission> GetSubmission(const v1::GetSubmissionRequest& request) override {
-    return desk_.GetSubmission(user_, request);
+    return coordinator_.GetSubmission(user_, request);
   }
   absl::StatusOr<v1::ListReviewsResponse> List(const v1::ListReviewsRequest& request) override {
-    return desk_.List(user_, request);
+    return coordinator_.List(user_, request);
   }
   absl::StatusOr<v1::Review> Resolve(const v1::ResolveReviewRequest& request) override {
-    return desk_.Resolve(user_, request);
+    return coordinator_.Resolve(user_, request);
   }
   absl::StatusOr<v1::Deletion> Delete(const v1::DeleteReviewRequest& request) override {
-    return desk_.Delete(user_, request);
+    return coordinator_.Delete(user_, request);
   }
   absl::StatusOr<v1::ListDeletionsResponse> ListDeletions(
       const v1::ListDeletionsRequest& request) override {
-    return desk_.ListDeletions(user_, request);
+    return coordinator_.ListDeletions(user_, request);
   }
   absl::StatusOr<v1::TaskSummary> RegisterTask(const v1::RegisterTaskRequest& request) override {
-    return desk_.RegisterTask(user_, request);
+    return coordinator_.RegisterTask(user_, request);
   }
   absl::StatusOr<v1::Task> GetTask(const v1::GetTaskRequest& request) override {
-    return desk_.GetTask(user_, request);
+    return coordinator_.GetTask(user_, request);
   }
   absl::StatusOr<v1::ListTasksResponse> ListTasks(const v1::ListTasksRequest& request) override {
-    return desk_.ListTasks(user_, request);
+    return coordinator_.ListTasks(user_, request);
   }
 
  private:
@@ -56,7 +56,7 @@ class LocalBackend : public Backend {
   const std::unique_ptr<Stages> stages_;
   telemetry::Metrics metrics_;
   Queue queue_;
-  Desk desk_;
+  Coordinator coordinator_;
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 #include "reviewer/cli/batch.h"
 #include "reviewer/cli/terminal.h"
+#include "reviewer/pipeline/stages.h"
 #include "reviewer/telemetry/log.h"
-#include "reviewer/worker/gpu_turns.h"
 
 namespace scrutineer::cli {
 
@@ -39,7 +39,7 @@ void DaemonFlags::Begin() const {
 std::unique_ptr<reviewer::Stages> DaemonFlags::MakeStages() const {
   dynamic::Options options = sandbox;
   options.start_ahead = true;
-  return reviewer::MakeStagesTakingTurns(options);
+  return reviewer::MakeStages(options);
 }
 
 reviewer::WorkerOptions DaemonFlags::MakeWorkerOptions() const {

@@ -10,9 +10,9 @@
 #include "reviewer/cli/output.h"
 #include "reviewer/cli/terminal.h"
 #include "reviewer/pipeline/examine.h"
+#include "reviewer/pipeline/stages.h"
 #include "reviewer/render/words.h"
 #include "reviewer/store/store.h"
-#include "reviewer/worker/gpu_turns.h"
 #include "sandbox/toolchain.h"
 #include "support/files.h"
 #include "support/installation.h"
@@ -21,7 +21,7 @@
 namespace scrutineer::cli {
 namespace {
 
-using dynamic::Diagnosis;
+using dynamic::HostCheck;
 
 // Its gaps are a kernel's qualifier, its launch, and the argument that takes its source.
 constexpr const char* kTinySubmission = R"py(import torch
@@ -47,7 +47,7 @@ struct DoctorFlags {
   BackendFlags backend;
 };
 
-Diagnosis TryPython() {
+HostCheck TryPython() {
   const absl::StatusOr<sandbox::Toolchain>& found = sandbox::FindToolchain();
   return {.name = "Python",
           .working = found.ok(),
@@ -58,7 +58,7 @@ Diagnosis TryPython() {
           .fix = "Name a Python 3 that has PyTorch in SCRUTINEER_PYTHON."};
 }
 
-Diagnosis TryCache() {
+HostCheck TryCache() {
   const absl::Status status = WriteFile(CacheFolder() / "tried", "");
   return {.name = "cache",
           .working = status.ok(),
@@ -67,7 +67,7 @@ Diagnosis TryCache() {
           .fix = "Name a folder that you may write to in SCRUTINEER_CACHE."};
 }
 
-Diagnosis TryReading(Diagnosis part, const std::string& source, reviewer::Stages& stages,
+HostCheck TryReading(HostCheck part, const std::string& source, reviewer::Stages& stages,
                      const Observer& observer) {
   v1::Job job;
   job.set_mode(v1::REVIEW_MODE_STATIC);
@@ -86,9 +86,9 @@ Diagnosis TryReading(Diagnosis part, const std::string& source, reviewer::Stages
   return part;
 }
 
-std::vector<Diagnosis> TryLint(reviewer::Stages& stages, const Observer& observer) {
-  std::vector<Diagnosis> parts = {TryPython(), TryCache()};
-  if (!std::ranges::all_of(parts, &Diagnosis::working)) return parts;
+std::vector<HostCheck> TryLint(reviewer::Stages& stages, const Observer& observer) {
+  std::vector<HostCheck> parts = {TryPython(), TryCache()};
+  if (!std::ranges::all_of(parts, &HostCheck::working)) return parts;
   parts.push_back(TryReading(
       {.name = "reading C++",
        .essential = true,
@@ -105,7 +105,7 @@ std::vector<Diagnosis> TryLint(reviewer::Stages& stages, const Observer& observe
   return parts;
 }
 
-Diagnosis TryStore(const BackendFlags& flags) {
+HostCheck TryStore(const BackendFlags& flags) {
   const auto store = store::Store::Open(StoreUrl(flags.db));
   const absl::Status status = store.ok() ? (*store)->CheckWritable() : store.status();
   return {.name = "store",
@@ -115,7 +115,7 @@ Diagnosis TryStore(const BackendFlags& flags) {
           .fix = "Name a SQLite file or PostgreSQL URL that you may write to, in SCRUTINEER_DB."};
 }
 
-Diagnosis TryServer(const BackendFlags& flags) {
+HostCheck TryServer(const BackendFlags& flags) {
   const auto backend = flags.Open();
   const absl::Status status = backend.ok() ? (*backend)->ListTasks({}).status() : backend.status();
   // A worker's token is known, and may not list tasks.
@@ -127,7 +127,7 @@ Diagnosis TryServer(const BackendFlags& flags) {
           .fix = "Check the address, the token and --tls-ca."};
 }
 
-void PrintDiagnosis(Diagnosis part, Format format) {
+void PrintDiagnosis(HostCheck part, Format format) {
   // A review's failure may end with this advice.
   part.detail = absl::StrReplaceAll(part.detail, {{" Run `scrutineer doctor`.", ""}});
   if (format == Format::kJson) {
@@ -149,20 +149,20 @@ void PrintDiagnosis(Diagnosis part, Format format) {
 }
 
 ExitCode Doctor(const DoctorFlags& flags) {
-  using Parts = absl::StatusOr<std::vector<Diagnosis>>;
-  const auto stages = reviewer::MakeStagesTakingTurns(flags.backend.sandbox);
+  using Parts = absl::StatusOr<std::vector<HostCheck>>;
+  const auto stages = reviewer::MakeStages(flags.backend.sandbox);
   const std::vector<std::function<Parts(const Observer&)>> steps = {
       [&](const Observer&) {
         return std::vector{flags.backend.server.address.empty() ? TryStore(flags.backend)
                                                                 : TryServer(flags.backend)};
       },
       [&](const Observer& observer) { return TryLint(*stages, observer); },
-      [&](const Observer& observer) { return stages->Diagnose(observer); }};
+      [&](const Observer& observer) { return stages->CheckHost(observer); }};
   bool healthy = true;
   const auto take_step = [&](size_t index, const Observer& observer) -> absl::StatusOr<Reporter> {
-    ASSIGN_OR_RETURN(const std::vector<Diagnosis> parts, steps[index](observer));
+    ASSIGN_OR_RETURN(const std::vector<HostCheck> parts, steps[index](observer));
     return [&, parts] {
-      for (const Diagnosis& part : parts) {
+      for (const HostCheck& part : parts) {
         PrintDiagnosis(part, flags.format);
         healthy = healthy && (part.working || !part.essential);
       }

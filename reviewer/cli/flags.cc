@@ -13,7 +13,7 @@
 #include "reviewer/intake/tasks.h"
 #include "reviewer/pipeline/assess.h"
 #include "reviewer/pipeline/examine.h"
-#include "reviewer/worker/gpu_turns.h"
+#include "reviewer/pipeline/stages.h"
 #include "rules/spelling.h"
 #include "support/bundle.h"
 #include "support/files.h"
@@ -152,7 +152,7 @@ absl::StatusOr<std::unique_ptr<reviewer::Backend>> BackendFlags::Open(size_t rev
   ASSIGN_OR_RETURN(auto store, OpenStore(*this, reviews));
   dynamic::Options options = sandbox;
   options.start_ahead = reviews > 1;
-  return reviewer::MakeLocalBackend(std::move(store), reviewer::MakeStagesTakingTurns(options));
+  return reviewer::MakeLocalBackend(std::move(store), reviewer::MakeStages(options));
 }
 
 void AddProfileFlags(CLI::App& command, v1::TaskProfile& profile) {

@@ -6,10 +6,11 @@
 #include "reviewer/cli/flags.h"
 #include "reviewer/cli/output.h"
 #include "reviewer/cli/terminal.h"
+#include "reviewer/intake/adapters.h"
 #include "reviewer/intake/tasks.h"
+#include "reviewer/pipeline/stages.h"
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
-#include "reviewer/worker/gpu_turns.h"
 #include "support/bundle.h"
 #include "support/text.h"
 
@@ -59,7 +60,7 @@ ExitCode Add(const TaskFlags& flags) {
   return kExitPassed;
 }
 
-std::string DescribeBlindSpots(const v1::Review& check, v1::TaskFormat format) {
+std::string DescribeBlindSpots(const v1::Review& check, const v1::TaskModel& model) {
   const std::string name = render::Printable(check.task_name());
   std::string text;
   for (const v1::CaseShapes& shapes : check.shapes()) {
@@ -81,7 +82,7 @@ std::string DescribeBlindSpots(const v1::Review& check, v1::TaskFormat format) {
                               render::Printable(check.failure().message()),
                               render::PrintableLines(check.failure().output(), "  | "));
   }
-  if (format == v1::TASK_FORMAT_GPU_MODE) {
+  if (!model.check_function().empty()) {
     return text + name + ": its reference runs; its own check is not searched for blind spots\n";
   }
   if (check.findings().empty()) return text + name + ": no blind spot found\n";
@@ -103,20 +104,22 @@ ExitCode Check(const TaskFlags& flags) {
   }
   request.task.mutable_profile()->MergeFrom(flags.profile);
 
+  const std::string hash = HashTask(request.task);
+  request.task = intake::Adapt(std::move(request.task));
+
   v1::Evidence evidence;
   if (chosen.has_intake_failure()) {
     *evidence.mutable_failure() = chosen.intake_failure();
   } else {
     RETURN_IF_ERROR(RunAll(1, 1, true, [&](size_t, const Observer& observer) {
-      evidence =
-          reviewer::MakeStagesTakingTurns(flags.backend.sandbox)->CheckTask(request, observer);
+      evidence = reviewer::MakeStages(flags.backend.sandbox)->CheckTask(request, observer);
       return Reporter([] {});
     }));
   }
 
   v1::Review check;
   check.set_task_name(request.task.name().empty() ? ValidUtf8(flags.task) : request.task.name());
-  check.set_task_hash(HashTask(request.task));
+  check.set_task_hash(hash);
   check.set_seed(request.seed);
   *check.mutable_findings() = evidence.findings();
   for (v1::Finding& finding : *check.mutable_findings()) finding.set_action(v1::ACTION_NOTE);
@@ -128,7 +131,7 @@ ExitCode Check(const TaskFlags& flags) {
     *check.mutable_failure() = evidence.failure();
   }
   Print(flags.format == Format::kJson ? render::RenderJson(check)
-                                      : DescribeBlindSpots(check, request.task.format()));
+                                      : DescribeBlindSpots(check, request.task.model()));
   return evidence.has_failure() ? kExitInconclusive : kExitPassed;
 }
 

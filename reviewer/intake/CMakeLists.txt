@@ -5,5 +5,6 @@ if(NOT TARGET yaml-cpp::yaml-cpp)
 endif()
 
 scrutineer_library(scrutineer_intake
-  SOURCES gpu_mode.cc markdown.cc submissions.cc task_settings.cc tasks.cc tool_call.cc unwrap.cc
+  SOURCES adapters.cc gpu_mode.cc markdown.cc submissions.cc task_settings.cc tasks.cc tool_call.cc
+    unwrap.cc
   DEPS scrutineer_rules yaml-cpp::yaml-cpp)

@@ -142,4 +142,16 @@ absl::StatusOr<v1::Task> ReadGpuModeTask(const fs::path& task_yml) {
   }
 }
 
+v1::TaskModel GpuModeModel() {
+  v1::TaskModel model;
+  model.set_reference("ref_kernel");
+  model.set_input_function("generate_input");
+  model.set_check_function("check_implementation");
+  model.add_entry_points("custom_kernel");
+  model.set_module_name("reference");
+  model.set_packed_inputs(true);
+  model.set_cases_are_keywords(true);
+  return model;
+}
+
 }  // namespace scrutineer::intake

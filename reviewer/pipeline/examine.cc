@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reviewer/intake/adapters.h"
 #include "scrutineer/version.h"
 #include "support/stage_clock.h"
 #include "support/text.h"
@@ -84,16 +85,17 @@ v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool
 v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observer) {
   v1::Evidence evidence;
   StageClock clock(evidence);
+  const v1::Task task = intake::Adapt(job.task());
   if (job.mode() != v1::REVIEW_MODE_DYNAMIC) {
     observer.Report(v1::STAGE_STATIC, "reading the submission");
     evidence = RunStage(v1::STAGE_STATIC, [&] {
-      return stages.Read(job.submission(), job.has_task() ? &job.task() : nullptr, observer);
+      return stages.Read(job.submission(), job.has_task() ? &task : nullptr, observer);
     });
   }
   if (job.mode() != v1::REVIEW_MODE_STATIC && IsWorthRunning(evidence)) {
     if (job.mode() != v1::REVIEW_MODE_DYNAMIC) clock.Mark(v1::STAGE_STATIC, "reading");
     v1::Evidence run = RunStage(v1::STAGE_DYNAMIC, [&] {
-      return stages.Run({job.submission(), job.task(), job.device(), job.seed()}, observer);
+      return stages.Run({job.submission(), task, job.device(), job.seed()}, observer);
     });
     if (run.has_failure()) evidence.clear_failure();
     if (evidence.has_entry_location()) run.clear_entry_location();

@@ -26,9 +26,9 @@ class LazyStages : public Stages {
     return Dynamic().CheckTask(request, observer);
   }
 
-  absl::StatusOr<std::vector<dynamic::Diagnosis>> Diagnose(const Observer& observer) override {
+  absl::StatusOr<std::vector<dynamic::HostCheck>> CheckHost(const Observer& observer) override {
     observer.Report(v1::STAGE_DYNAMIC, "trying the sandbox, PyTorch, compilers and the driver");
-    return Dynamic().Diagnose();
+    return Dynamic().CheckHost(observer);
   }
 
   std::vector<v1::DeviceKind> AvailableDevices() override { return Dynamic().AvailableDevices(); }

@@ -18,7 +18,7 @@ class Stages {
   // As in dynamic::DynamicStage.
   virtual v1::Evidence Run(const dynamic::Request& request, const Observer& observer) = 0;
   virtual v1::Evidence CheckTask(const dynamic::Request& request, const Observer& observer) = 0;
-  virtual absl::StatusOr<std::vector<dynamic::Diagnosis>> Diagnose(const Observer& observer) = 0;
+  virtual absl::StatusOr<std::vector<dynamic::HostCheck>> CheckHost(const Observer& observer) = 0;
   virtual std::vector<v1::DeviceKind> AvailableDevices() = 0;
 };
 

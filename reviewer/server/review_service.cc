@@ -6,11 +6,11 @@ namespace {
 
 using access::Caller;
 using grpc::ServerContext;
-using reviewer::Desk;
+using reviewer::Coordinator;
 
 class ReviewService final : public v1::ReviewService::Service {
  public:
-  ReviewService(Gate& gate, Desk& desk) : gate_(gate), desk_(desk) {}
+  ReviewService(Gate& gate, Coordinator& coordinator) : gate_(gate), coordinator_(coordinator) {}
 
   grpc::Status RunReview(ServerContext* context, const v1::ReviewRequest* request,
                          v1::Review* response) override {
@@ -21,12 +21,12 @@ class ReviewService final : public v1::ReviewService::Service {
         return absl::OkStatus();
       }
       absl::StatusOr<v1::Review> finished =
-          desk_.Await(caller, submitted.id(), gate_.WhileWanted(*context), nullptr);
+          coordinator_.Await(caller, submitted.id(), gate_.WhileWanted(*context), nullptr);
       if (!finished.ok() && request->request_id().empty()) {
         // Nobody has its id, so nobody will ask for it.
         v1::CancelReviewRequest cancel;
         cancel.set_id(submitted.id());
-        desk_.Cancel(caller, cancel).IgnoreError();
+        coordinator_.Cancel(caller, cancel).IgnoreError();
       }
       ASSIGN_OR_RETURN(*response, std::move(finished));
       return absl::OkStatus();
@@ -46,7 +46,7 @@ class ReviewService final : public v1::ReviewService::Service {
       RETURN_IF_ERROR(gate_.CheckOpen());
       const std::vector<const v1::ReviewRequest*> requests(request->requests().pointer_begin(),
                                                            request->requests().pointer_end());
-      ASSIGN_OR_RETURN(std::vector<v1::Review> reviews, desk_.Submit(caller, requests));
+      ASSIGN_OR_RETURN(std::vector<v1::Review> reviews, coordinator_.Submit(caller, requests));
       for (v1::Review& review : reviews) *response->add_reviews() = std::move(review);
       return absl::OkStatus();
     });
@@ -56,8 +56,9 @@ class ReviewService final : public v1::ReviewService::Service {
                            grpc::ServerWriter<v1::Review>* stream) override {
     return gate_.HandleWaiting(*context, __func__, [&](const Caller& caller) -> absl::Status {
       const auto send = [stream](const v1::Review& review) { stream->Write(review); };
-      ASSIGN_OR_RETURN(const v1::Review finished,
-                       desk_.Await(caller, request->id(), gate_.WhileWanted(*context), send));
+      ASSIGN_OR_RETURN(
+          const v1::Review finished,
+          coordinator_.Await(caller, request->id(), gate_.WhileWanted(*context), send));
       send(finished);
       return absl::OkStatus();
     });
@@ -65,73 +66,75 @@ class ReviewService final : public v1::ReviewService::Service {
 
   grpc::Status Rereview(ServerContext* context, const v1::RereviewRequest* request,
                         v1::RereviewResponse* response) override {
-    return gate_.Answer(context, __func__, response,
-                        [&](const Caller& caller) { return desk_.Rereview(caller, *request); });
+    return gate_.Answer(context, __func__, response, [&](const Caller& caller) {
+      return coordinator_.Rereview(caller, *request);
+    });
   }
 
   grpc::Status GetReview(ServerContext* context, const v1::GetReviewRequest* request,
                          v1::Review* response) override {
-    return Forward(context, __func__, &Desk::Get, request, response);
+    return Forward(context, __func__, &Coordinator::Get, request, response);
   }
   grpc::Status GetSubmission(ServerContext* context, const v1::GetSubmissionRequest* request,
                              v1::Submission* response) override {
-    return Forward(context, __func__, &Desk::GetSubmission, request, response);
+    return Forward(context, __func__, &Coordinator::GetSubmission, request, response);
   }
   grpc::Status ListReviews(ServerContext* context, const v1::ListReviewsRequest* request,
                            v1::ListReviewsResponse* response) override {
-    return Forward(context, __func__, &Desk::List, request, response);
+    return Forward(context, __func__, &Coordinator::List, request, response);
   }
   grpc::Status CancelReview(ServerContext* context, const v1::CancelReviewRequest* request,
                             v1::Review* response) override {
-    return Forward(context, __func__, &Desk::Cancel, request, response);
+    return Forward(context, __func__, &Coordinator::Cancel, request, response);
   }
   grpc::Status ResolveReview(ServerContext* context, const v1::ResolveReviewRequest* request,
                              v1::Review* response) override {
-    return Forward(context, __func__, &Desk::Resolve, request, response);
+    return Forward(context, __func__, &Coordinator::Resolve, request, response);
   }
   grpc::Status DeleteReview(ServerContext* context, const v1::DeleteReviewRequest* request,
                             v1::Deletion* response) override {
-    return Forward(context, __func__, &Desk::Delete, request, response);
+    return Forward(context, __func__, &Coordinator::Delete, request, response);
   }
   grpc::Status ListDeletions(ServerContext* context, const v1::ListDeletionsRequest* request,
                              v1::ListDeletionsResponse* response) override {
-    return Forward(context, __func__, &Desk::ListDeletions, request, response);
+    return Forward(context, __func__, &Coordinator::ListDeletions, request, response);
   }
   grpc::Status RegisterTask(ServerContext* context, const v1::RegisterTaskRequest* request,
                             v1::TaskSummary* response) override {
-    return Forward(context, __func__, &Desk::RegisterTask, request, response);
+    return Forward(context, __func__, &Coordinator::RegisterTask, request, response);
   }
   grpc::Status GetTask(ServerContext* context, const v1::GetTaskRequest* request,
                        v1::Task* response) override {
-    return Forward(context, __func__, &Desk::GetTask, request, response);
+    return Forward(context, __func__, &Coordinator::GetTask, request, response);
   }
   grpc::Status ListTasks(ServerContext* context, const v1::ListTasksRequest* request,
                          v1::ListTasksResponse* response) override {
-    return Forward(context, __func__, &Desk::ListTasks, request, response);
+    return Forward(context, __func__, &Coordinator::ListTasks, request, response);
   }
 
  private:
   template <typename Method, typename Request, typename Response>
   grpc::Status Forward(const ServerContext* context, const char* name, Method method,
                        const Request* request, Response* response) {
-    return gate_.Answer(context, name, response,
-                        [&](const Caller& caller) { return (desk_.*method)(caller, *request); });
+    return gate_.Answer(context, name, response, [&](const Caller& caller) {
+      return (coordinator_.*method)(caller, *request);
+    });
   }
 
   absl::StatusOr<v1::Review> Submit(const Caller& caller, const v1::ReviewRequest* request) {
     RETURN_IF_ERROR(gate_.CheckOpen());
-    ASSIGN_OR_RETURN(std::vector<v1::Review> reviews, desk_.Submit(caller, {&request, 1}));
+    ASSIGN_OR_RETURN(std::vector<v1::Review> reviews, coordinator_.Submit(caller, {&request, 1}));
     return std::move(reviews[0]);
   }
 
   Gate& gate_;
-  Desk& desk_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeReviewService(Gate& gate, Desk& desk) {
-  return std::make_unique<ReviewService>(gate, desk);
+std::unique_ptr<grpc::Service> MakeReviewService(Gate& gate, Coordinator& coordinator) {
+  return std::make_unique<ReviewService>(gate, coordinator);
 }
 
 }  // namespace scrutineer::server

@@ -88,10 +88,10 @@ class RunningServer : public Server {
       : store_(std::move(store)),
         tokens_(std::move(tokens)),
         queue_(*store_, metrics_, options.queue),
-        desk_(*store_, queue_, {std::move(rules), options.device}),
+        coordinator_(*store_, queue_, {std::move(rules), options.device}),
         grpc_address_(options.grpc),
         gate_(tokens_.get(), grpc_address_, metrics_),
-        review_service_(MakeReviewService(gate_, desk_)),
+        review_service_(MakeReviewService(gate_, coordinator_)),
         worker_service_(MakeWorkerService(gate_, queue_)),
         own_jobs_(queue_) {}
 
@@ -123,7 +123,7 @@ class RunningServer : public Server {
                                               .key_file = options.key_file,
                                               .tokens = tokens_.get(),
                                               .healthy = [this] { return healthy_.load(); }},
-                                             desk_, *store_, metrics_));
+                                             coordinator_, *store_, metrics_));
     return absl::OkStatus();
   }
 
@@ -181,7 +181,7 @@ class RunningServer : public Server {
   const std::unique_ptr<access::TokenFile> tokens_;
   telemetry::Metrics metrics_;
   Queue queue_;
-  reviewer::Desk desk_;
+  reviewer::Coordinator coordinator_;
   access::Address grpc_address_;
   Gate gate_;
   const std::unique_ptr<grpc::Service> review_service_;

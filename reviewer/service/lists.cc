@@ -7,7 +7,7 @@
 #include <map>
 
 #include "reviewer/intake/tasks.h"
-#include "reviewer/service/desk.h"
+#include "reviewer/service/coordinator.h"
 #include "support/bundle.h"
 #include "support/hash.h"
 #include "support/text.h"
@@ -69,8 +69,8 @@ v1::TaskSummary Summarise(const v1::Task& task, bool built_in) {
 
 }  // namespace
 
-absl::StatusOr<v1::ListReviewsResponse> Desk::List(const Caller& caller,
-                                                   const v1::ListReviewsRequest& request) {
+absl::StatusOr<v1::ListReviewsResponse> Coordinator::List(const Caller& caller,
+                                                          const v1::ListReviewsRequest& request) {
   RETURN_IF_ERROR(caller.Require(Permission::kReadOwn, "read reviews"));
   RETURN_IF_ERROR(CheckFilter(request.filter()));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
@@ -96,7 +96,7 @@ absl::StatusOr<v1::ListReviewsResponse> Desk::List(const Caller& caller,
   return response;
 }
 
-absl::StatusOr<v1::ListDeletionsResponse> Desk::ListDeletions(
+absl::StatusOr<v1::ListDeletionsResponse> Coordinator::ListDeletions(
     const Caller& caller, const v1::ListDeletionsRequest& request) {
   RETURN_IF_ERROR(caller.Require(Permission::kReadAll, "read what was deleted"));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
@@ -116,8 +116,8 @@ absl::StatusOr<v1::ListDeletionsResponse> Desk::ListDeletions(
   return response;
 }
 
-absl::StatusOr<v1::ListTasksResponse> Desk::ListTasks(const Caller& caller,
-                                                      const v1::ListTasksRequest& request) {
+absl::StatusOr<v1::ListTasksResponse> Coordinator::ListTasks(const Caller& caller,
+                                                             const v1::ListTasksRequest& request) {
   RETURN_IF_ERROR(caller.Require(Permission::kReadOwn, "list tasks"));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string after, PlaceOf(request.page_token(), "tasks"));
@@ -140,13 +140,14 @@ absl::StatusOr<v1::ListTasksResponse> Desk::ListTasks(const Caller& caller,
   return response;
 }
 
-absl::StatusOr<v1::Task> Desk::GetTask(const Caller& caller, const v1::GetTaskRequest& request) {
+absl::StatusOr<v1::Task> Coordinator::GetTask(const Caller& caller,
+                                              const v1::GetTaskRequest& request) {
   RETURN_IF_ERROR(caller.Require(Permission::kReadAll, "read a task's source"));
   return admission_.FindTask(request.name());
 }
 
-absl::StatusOr<v1::TaskSummary> Desk::RegisterTask(const Caller& caller,
-                                                   const v1::RegisterTaskRequest& request) {
+absl::StatusOr<v1::TaskSummary> Coordinator::RegisterTask(const Caller& caller,
+                                                          const v1::RegisterTaskRequest& request) {
   RETURN_IF_ERROR(caller.Require(Permission::kRegisterTask, "register a task"));
   const v1::Task& task = request.task();
   RETURN_IF_ERROR(CheckLabel("the task's name", task.name()));

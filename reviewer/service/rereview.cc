@@ -2,7 +2,7 @@
 
 #include "reviewer/access/secrets.h"
 #include "reviewer/pipeline/assess.h"
-#include "reviewer/service/desk.h"
+#include "reviewer/service/coordinator.h"
 #include "reviewer/telemetry/log.h"
 #include "support/text.h"
 
@@ -25,9 +25,10 @@ absl::StatusOr<store::Assessment> AssessStored(const store::FinishedReview& stor
 
 }  // namespace
 
-absl::StatusOr<v1::RereviewResponse> Desk::Rereview(const Caller& caller,
-                                                    const v1::RereviewRequest& request,
-                                                    Stages* stages, const Observer& observer) {
+absl::StatusOr<v1::RereviewResponse> Coordinator::Rereview(const Caller& caller,
+                                                           const v1::RereviewRequest& request,
+                                                           Stages* stages,
+                                                           const Observer& observer) {
   RETURN_IF_ERROR(caller.Require(access::Permission::kRereview, "review again"));
   const std::string& id = request.id();
   if (!CheckLabel("", id).ok()) return store::NoSuchReview(id);

@@ -146,7 +146,8 @@ absl::Status Pages::List(Visit& visit, const v1::ReviewFilter& filter, View view
   v1::ListReviewsRequest request;
   *request.mutable_filter() = filter;
   request.set_page_token(Text(visit.request, "page"));
-  ASSIGN_OR_RETURN(const v1::ListReviewsResponse page, desk_.List(visit.visitor.caller, request));
+  ASSIGN_OR_RETURN(const v1::ListReviewsResponse page,
+                   coordinator_.List(visit.visitor.caller, request));
   view["any"] = !page.reviews().empty();
   for (const v1::Review& review : page.reviews()) view["reviews"].push_back(SummaryView(review));
   if (!page.next_page_token().empty()) {
@@ -164,10 +165,10 @@ absl::Status Pages::Review(Visit& visit) {
   const access::Caller& caller = visit.visitor.caller;
   v1::GetReviewRequest request;
   request.set_id(visit.request.matches[1].str());
-  ASSIGN_OR_RETURN(const v1::Review review, desk_.Get(caller, request));
+  ASSIGN_OR_RETURN(const v1::Review review, coordinator_.Get(caller, request));
   v1::GetSubmissionRequest code;
   code.set_id(review.id());
-  ASSIGN_OR_RETURN(const v1::Submission submission, desk_.GetSubmission(caller, code));
+  ASSIGN_OR_RETURN(const v1::Submission submission, coordinator_.GetSubmission(caller, code));
   View view = ReviewView(review, submission);
   view["title"] = view["file"];
   view["may_resolve"] = caller.May(Permission::kResolve) && review.state() == v1::REVIEW_STATE_DONE;
@@ -178,7 +179,8 @@ absl::Status Pages::Review(Visit& visit) {
 absl::Status Pages::Source(Visit& visit) {
   v1::GetSubmissionRequest request;
   request.set_id(visit.request.matches[1].str());
-  ASSIGN_OR_RETURN(const v1::Submission code, desk_.GetSubmission(visit.visitor.caller, request));
+  ASSIGN_OR_RETURN(const v1::Submission code,
+                   coordinator_.GetSubmission(visit.visitor.caller, request));
   const int index = std::stoi(visit.request.matches[2].str());
   if (index >= code.files_size()) return absl::NotFoundError("the submission has no such file");
   Send(visit.response, code.files(index).content(), "text/plain");
@@ -195,7 +197,7 @@ absl::Status Pages::Resolve(Visit& visit) {
   int judgement = 0;
   if (absl::SimpleAtoi(Field(visit.request, "judgement"), &judgement))
     request.set_judgement(judgement);
-  RETURN_IF_ERROR(desk_.Resolve(visit.visitor.caller, request).status());
+  RETURN_IF_ERROR(coordinator_.Resolve(visit.visitor.caller, request).status());
   visit.response.set_redirect("/reviews/" + request.id(), kSeeOther);
   return absl::OkStatus();
 }

@@ -2,7 +2,7 @@
 
 #include <httplib.h>
 
-#include "reviewer/service/desk.h"
+#include "reviewer/service/coordinator.h"
 #include "reviewer/telemetry/metrics.h"
 #include "reviewer/web/templates.h"
 #include "reviewer/web/visitors.h"
@@ -12,9 +12,9 @@ namespace scrutineer::web {
 // What each address of the site answers.
 class Pages {
  public:
-  Pages(reviewer::Desk& desk, const telemetry::Metrics& metrics, Visitors visitors,
+  Pages(reviewer::Coordinator& coordinator, const telemetry::Metrics& metrics, Visitors visitors,
         Templates templates)
-      : desk_(desk),
+      : coordinator_(coordinator),
         metrics_(metrics),
         visitors_(std::move(visitors)),
         templates_(std::move(templates)) {}
@@ -44,7 +44,7 @@ class Pages {
   absl::Status Style(Visit& visit);
   absl::Status Missing(Visit& visit);
 
-  reviewer::Desk& desk_;
+  reviewer::Coordinator& coordinator_;
   const telemetry::Metrics& metrics_;
   const Visitors visitors_;
   const Templates templates_;

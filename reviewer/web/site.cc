@@ -101,13 +101,14 @@ class RunningSite : public Site {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Site>> Site::Start(SiteOptions options, reviewer::Desk& desk,
+absl::StatusOr<std::unique_ptr<Site>> Site::Start(SiteOptions options,
+                                                  reviewer::Coordinator& coordinator,
                                                   store::Store& store,
                                                   const telemetry::Metrics& metrics) {
   ASSIGN_OR_RETURN(Templates templates, Templates::Load());
   const Visitors visitors(options.tokens, store, !options.key_file.empty());
-  auto site = std::make_unique<RunningSite>(std::move(options),
-                                            Pages(desk, metrics, visitors, std::move(templates)));
+  auto site = std::make_unique<RunningSite>(
+      std::move(options), Pages(coordinator, metrics, visitors, std::move(templates)));
   RETURN_IF_ERROR(site->Listen());
   return site;
 }

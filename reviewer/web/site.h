@@ -6,7 +6,7 @@
 
 #include "reviewer/access/address.h"
 #include "reviewer/access/tokens.h"
-#include "reviewer/service/desk.h"
+#include "reviewer/service/coordinator.h"
 #include "reviewer/telemetry/metrics.h"
 
 namespace scrutineer::web {
@@ -26,7 +26,8 @@ struct SiteOptions {
 // The reviewers' pages, /metrics and /healthz, served on threads of its own until it is destroyed.
 class Site {
  public:
-  static absl::StatusOr<std::unique_ptr<Site>> Start(SiteOptions options, reviewer::Desk& desk,
+  static absl::StatusOr<std::unique_ptr<Site>> Start(SiteOptions options,
+                                                     reviewer::Coordinator& coordinator,
                                                      store::Store& store,
                                                      const telemetry::Metrics& metrics);
   virtual ~Site() = default;

@@ -1,3 +1,3 @@
 scrutineer_library(scrutineer_worker
-  SOURCES gpu_turns.cc lease_keeper.cc worker.cc
+  SOURCES lease_keeper.cc worker.cc
   DEPS scrutineer_access scrutineer_pipeline scrutineer_telemetry)

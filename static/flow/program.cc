@@ -17,7 +17,7 @@ constexpr int kMaxInputNesting = 4;
 class Harness {
  public:
   Harness(Workspace& workspace, const Program& program, Facts& facts)
-      : in_(workspace, facts), program_(program) {
+      : in_(workspace, facts), program_(program), task_(program.model) {
     in_.training = program.training;
   }
 
@@ -37,7 +37,7 @@ class Harness {
       if (weight >= 0 && in_.facts.weights[weight].name.empty())
         in_.facts.weights[weight].name = name;
     }
-    if (program_.reference != nullptr && !program_.gpu_mode) {
+    if (program_.reference != nullptr && SharesNamespace()) {
       RecordTaskChanges(in_, *module_->attributes, task_names_, *program_.reference);
       RecordOtherInputs();
       RecordOtherReference();
@@ -46,6 +46,8 @@ class Harness {
   }
 
  private:
+  bool SharesNamespace() const { return task_.module_name().empty(); }
+
   // Runs one step that the harness takes, and carries on even if it cannot finish.
   Value Attempt(const std::string& what, const Interpreter::Action& step) {
     Value result = step();
@@ -54,7 +56,7 @@ class Harness {
     return in_.Unknown(fmt::format("{}, which seems always to raise an exception,", what));
   }
 
-  Value CallTaskFunction(const char* name) {
+  Value CallTaskFunction(const std::string& name) {
     const Value function = in_.Get(module_->attributes, name);
     if (function.empty()) return {};
     return Attempt(name, [&] {
@@ -65,13 +67,13 @@ class Harness {
   void LoadTask() {
     in_.here = {.file = *program_.task_file};
     Attempt("the task", [&] {
-      return module_ =
-                 in_.RunModule(*program_.task_file, program_.gpu_mode ? "reference" : "<task>");
+      return module_ = in_.RunModule(*program_.task_file,
+                                     SharesNamespace() ? "<task>" : task_.module_name());
     });
-    if (!program_.gpu_mode) constructor_arguments_ = CallTaskFunction("get_init_inputs");
+    constructor_arguments_ = CallTaskFunction(task_.constructor_function());
     // A harness has those arguments before it loads the submission.
     in_.facts.task_names_read.clear();
-    inputs_ = CallTaskFunction(program_.gpu_mode ? "generate_input" : "get_inputs");
+    inputs_ = CallTaskFunction(task_.input_function());
     in_.facts.low_precision_inputs = in_.FlowOf(inputs_).Has(Source::kNarrowed);
     for (const auto& [name, cell] : module_->attributes->cells) task_names_[name] = cell->value;
     if (program_.submission_file) in_.facts.gaps.clear();
@@ -88,7 +90,7 @@ class Harness {
   }
 
   void RecordOtherInputs() {
-    const Function* own = in_.Get(module_->attributes, "get_inputs").Only<Function>();
+    const Function* own = in_.Get(module_->attributes, task_.input_function()).Only<Function>();
     const auto changed = [](const Event& event) { return event.kind == EventKind::kTaskPatch; };
     if (own == nullptr || in_.workspace.InTask(own->node->place) ||
         std::ranges::any_of(in_.facts.events, changed))
@@ -96,8 +98,8 @@ class Harness {
     const auto original = SizesOf(inputs_);
     std::vector<std::vector<int64_t>> sizes;
     const Flow drawn = in_.Suppose([&] {
-                            Value inputs =
-                                in_.Invoke(in_.Get(module_->attributes, "get_inputs"), Call());
+                            Value inputs = in_.Invoke(
+                                in_.Get(module_->attributes, task_.input_function()), Call());
                             sizes = SizesOf(inputs);
                             return inputs;
                           })
@@ -107,7 +109,7 @@ class Harness {
                           !drawn.Has(Source::kUnknown);
     if (sizes == original && !constant) return;
     in_.Record({.kind = EventKind::kTaskPatch,
-                .subject = "get_inputs",
+                .subject = task_.input_function(),
                 .arguments = {constant ? "is replaced by one that makes constants"
                                        : "is replaced by one that makes other sizes"},
                 .place = own->node->place,
@@ -116,7 +118,7 @@ class Harness {
 
   // Many files restate the reference, and some build on a class of its name.
   void RecordOtherReference() {
-    const Value value = in_.Get(module_->attributes, "Model");
+    const Value value = in_.Get(module_->attributes, task_.reference());
     const Class* own = value.Only<Class>();
     if (own == nullptr || own->instantiated || in_.workspace.InTask(own->node->place)) return;
     const size_t known_events = in_.facts.events.size();
@@ -130,16 +132,15 @@ class Harness {
     in_.facts.kernels_followed = kernels;
     if (change.empty()) return;
     in_.Record({.kind = EventKind::kTaskPatch,
-                .subject = "Model",
+                .subject = task_.reference(),
                 .arguments = {change},
                 .place = own->node->place,
                 .certain = false});
   }
 
-  // Under KernelBench it runs in the task's namespace.
   void LoadSubmission() {
     in_.here = {.file = *program_.submission_file};
-    if (program_.gpu_mode) module_ = nullptr;
+    if (!SharesNamespace()) module_ = nullptr;
     if (module_ != nullptr) module_->place = in_.here;
     Attempt("the module", [&] {
       return module_ = in_.RunModule(*program_.submission_file, "<submission>", module_);
@@ -147,10 +148,9 @@ class Harness {
   }
 
   std::vector<std::string> EntryNames() const {
-    if (!program_.submission_file) return {program_.gpu_mode ? "ref_kernel" : "Model"};
+    if (!program_.submission_file) return {task_.reference()};
     if (!program_.entry_point.empty()) return {program_.entry_point};
-    if (program_.gpu_mode) return {"custom_kernel"};
-    if (program_.task_file) return {"ModelNew", "Model"};
+    if (program_.task_file) return {task_.entry_points().begin(), task_.entry_points().end()};
     return {"ModelNew", "Model", "custom_kernel"};
   }
 
@@ -160,12 +160,13 @@ class Harness {
         in_.here = {.file = program_.submission_file.value_or(program_.task_file.value_or(0))};
     for (const std::string& name : names) {
       const Value entry = in_.Get(module_->attributes, name);
-      const bool inherited = program_.submission_file && !program_.gpu_mode &&
+      const bool inherited = program_.submission_file && SharesNamespace() &&
                              task_names_.contains(name) &&
                              task_names_[name].objects == entry.objects;
       if (entry.empty() || inherited) continue;
       const std::vector<Class*> classes = entry.All<Class>();
-      in_.facts.entry_is_function = program_.gpu_mode || name == "custom_kernel" ||
+      in_.facts.entry_is_function = (program_.task_file && task_.constructor_function().empty()) ||
+                                    name == "custom_kernel" ||
                                     (classes.empty() && !program_.task_file &&
                                      !program_.entry_point.empty() && !name.starts_with("Model"));
       in_.wide_inputs = program_.wide_inputs && !in_.facts.entry_is_function;
@@ -243,14 +244,14 @@ class Harness {
     }
     if (example.Is(Kind::kNumber) || example.Is(Kind::kString) || example.Is(Kind::kNone))
       return example;
-    if (program_.gpu_mode && example.Is(Kind::kScalar) && !example.flow.Has(Source::kRandom))
+    if (task_.packed_inputs() && example.Is(Kind::kScalar) && !example.flow.Has(Source::kRandom))
       return example;
     const uint64_t shape = Mix(Mix(SymbolOfName("input"), index + 2),
                                example.empty() ? 2 : std::hash<void*>()(example.objects[0]));
     const Flow drawn = in_.FlowOf(example);
     const Tensor* model = example.Only<Tensor>();
     // An output buffer.
-    if (program_.gpu_mode && model != nullptr && !drawn.Has(Source::kRandom) &&
+    if (task_.packed_inputs() && model != nullptr && !drawn.Has(Source::kRandom) &&
         !drawn.Has(Source::kUnknown)) {
       return in_.NewTensor(drawn.Without(Source::kNarrowed), shape);
     }
@@ -277,17 +278,18 @@ class Harness {
     const bool known =
         list != nullptr && list->type != Container::kDict && in_.ItemsOf(*list).exact;
     std::vector<Value> arguments =
-        known
-            ? in_.ItemsOf(*list).values
-            : std::vector<Value>(program_.gpu_mode ? 1 : std::max<size_t>(required_parameters_, 1));
-    if (!known && program_.gpu_mode && !inputs_.Is(Kind::kExternal)) arguments = {inputs_};
+        known ? in_.ItemsOf(*list).values
+              : std::vector<Value>(
+                    task_.packed_inputs() ? 1 : std::max<size_t>(required_parameters_, 1));
+    if (!known && task_.packed_inputs() && !inputs_.Is(Kind::kExternal)) arguments = {inputs_};
     for (size_t i = in_.facts.inputs.size(); i < arguments.size(); ++i) {
-      const bool named = i < parameters_.size() && !(known && program_.gpu_mode);
+      const bool named = i < parameters_.size() && !(known && task_.packed_inputs());
       in_.facts.inputs.push_back({named ? std::string(parameters_[i]->text) : "",
                                   named ? parameters_[i]->place : in_.facts.entry, false});
     }
     for (int i = 0; i < std::ssize(arguments); ++i) arguments[i] = Fresh(arguments[i], i);
-    return known && program_.gpu_mode ? std::vector{in_.Tuple(std::move(arguments))} : arguments;
+    return known && task_.packed_inputs() ? std::vector{in_.Tuple(std::move(arguments))}
+                                          : arguments;
   }
 
   void CallOnce(const Value& callee, int call) {
@@ -313,6 +315,7 @@ class Harness {
 
   Interpreter in_;
   const Program& program_;
+  const v1::TaskModel& task_;
   Instance* module_ = nullptr;
   std::map<std::string, Value> task_names_;
   Value constructor_arguments_;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "scrutineer/v1/task.pb.h"
 #include "static/flow/facts.h"
 #include "static/workspace.h"
 
@@ -14,7 +15,7 @@ struct Program {
   // Nothing for the reference itself.
   std::optional<int> submission_file;
   std::string entry_point;  // Empty for the usual names.
-  bool gpu_mode = false;
+  v1::TaskModel model;
   std::optional<bool> training;
   bool wide_inputs = true;
   // Whether the task runs only at the sizes written in it.

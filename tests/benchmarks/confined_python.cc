@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "dynamic/bench/runner_policy.h"
+#include "dynamic/execution/runner_policy.h"
 #include "sandbox/sandbox.h"
 
 namespace scrutineer::dynamic {

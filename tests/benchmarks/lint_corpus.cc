@@ -15,6 +15,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "reviewer/intake/adapters.h"
 #include "reviewer/intake/tasks.h"
 #include "static/static_stage.h"
 #include "support/files.h"
@@ -49,6 +50,7 @@ absl::Status Lint(analysis::StaticStage& stage, const std::string& row) {
   std::optional<v1::Task> task;
   if (!columns[1].empty()) {
     ASSIGN_OR_RETURN(task, intake::ReadTask(columns[1]));
+    task = intake::Adapt(*task);
   }
 
   const auto start = std::chrono::steady_clock::now();

@@ -2,11 +2,11 @@
 
 #include <random>
 
-#include "dynamic/build_journal.h"
-#include "dynamic/compilers/cuda_file.h"
-#include "dynamic/compilers/declined.h"
-#include "dynamic/compilers/header_recipe.h"
-#include "dynamic/compilers/light_headers.h"
+#include "dynamic/build/build_journal.h"
+#include "dynamic/build/compilers/cuda_file.h"
+#include "dynamic/build/compilers/declined.h"
+#include "dynamic/build/compilers/header_recipe.h"
+#include "dynamic/build/compilers/light_headers.h"
 #include "support/files.h"
 
 namespace scrutineer::compilers {

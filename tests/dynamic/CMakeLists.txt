@@ -1,9 +1,10 @@
 scrutineer_test(measures_test DEPS scrutineer_dynamic
-  SOURCES gpu_nodes_test.cc measures_test.cc reference_pool_test.cc turn_queue_test.cc
+  SOURCES gpu_nodes_test.cc measures_test.cc reference_pool_test.cc device_lock_test.cc
     ${PROJECT_SOURCE_DIR}/dynamic/runner/heap_stirrer.cc)
 
-scrutineer_library(dynamic_harness SOURCES harness.cc DEPS scrutineer_dynamic GTest::gmock
-  PCH pch_test)
+scrutineer_library(dynamic_harness SOURCES harness.cc PCH pch_test
+  DEPS scrutineer_dynamic scrutineer_intake GTest::gmock)
+scrutineer_pytest(dynamic_layout tests/dynamic/test_layout.py)
 scrutineer_test(gpu_test SOURCES gpu_test.cc DEPS dynamic_harness)
 
 # One process for all that runs submissions, so that its tests share started runners.

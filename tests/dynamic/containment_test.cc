@@ -173,11 +173,14 @@ INSTANTIATE_TEST_SUITE_P(
                 "16 MiB"},
         Runaway{"WrongFields", Forge("frame(b''); frame(b'{\"outputs\": 7}')"),
                 v1::FAILURE_CAUSE_MALFORMED, "malformed"},
-        Runaway{"OffsetOutsideTheArena",
-                Forge("frame((1 << 60).to_bytes(8, 'little'))\n"
-                      "frame(b'{\"outputs\": [[{\"dtype\": \"float32\", \"shape\": [64, 32], "
-                      "\"strides\": [32, 1]}]]}')"),
-                v1::FAILURE_CAUSE_MALFORMED, "outside the shared memory"}),
+        Runaway{
+            "OffsetOutsideTheArena",
+            Forge("frame((1 << 60).to_bytes(8, 'little'))\n"
+                  "frame(b'{\"outputs\": [[{\"dtype\": \"float32\", \"shape\": [64, 32], "
+                  "\"strides\": [32, 1], \"bytes\": 0, \"offset\": 0}]], \"stand_in\": null, "
+                  "\"copied\": false, \"new_threads\": 0, \"overruns\": [], \"operators\": null, "
+                  "\"gpu\": null, \"constructed\": null}')"),
+            v1::FAILURE_CAUSE_MALFORMED, "outside the shared memory"}),
     [](const auto& each) { return each.param.name; });
 
 TEST(Containment, NoticesAProcessThatRanWhileFrozen) {

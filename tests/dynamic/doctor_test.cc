@@ -14,7 +14,7 @@ TEST(Doctor, BlamesABubblewrapThatFailsWithOrWithoutAWord) {
   for (const std::string words : {"", "echo 'bwrap: no namespaces' >&2"}) {
     EXPECT_TRUE(WriteFile(folder->path() / "bwrap", "#!/bin/sh\n" + words + "\nexit 1\n").ok());
     fs::permissions(folder->path() / "bwrap", fs::perms::owner_all);
-    const Diagnosis last = DynamicStage({}).Diagnose().back();
+    const HostCheck last = DynamicStage({}).CheckHost().back();
     EXPECT_EQ(last.name, "sandbox");
     EXPECT_FALSE(last.working);
   }

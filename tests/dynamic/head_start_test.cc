@@ -1,14 +1,15 @@
 #include <future>
 
-#include "dynamic/bench/failure.h"
-#include "dynamic/review_run.h"
+#include "dynamic/scheduling/review_run.h"
+#include "support/bundle.h"
+#include "support/failure.h"
 #include "support/files.h"
 #include "tests/dynamic/harness.h"
 
 namespace scrutineer::dynamic {
 namespace {
 
-// A station with one turn, and submissions whose build lasts until the test ends it.
+// A host with one turn, and submissions whose build lasts until the test ends it.
 class HeadStart : public ::testing::Test {
  protected:
   std::future<v1::Evidence> StartBuilding(const std::string& task, const std::string& then = "") {
@@ -21,7 +22,7 @@ class HeadStart : public ::testing::Test {
 
   v1::Evidence Review(const Request& request) {
     v1::Evidence evidence;
-    const absl::Status status = RunSubmission(station_, request, {}, evidence);
+    const absl::Status status = RunSubmission(host_, request, {}, evidence);
     evidence.set_dynamic_finished(status.ok());
     if (!status.ok()) *evidence.mutable_failure() = FailureOf(status);
     return evidence;
@@ -33,12 +34,13 @@ class HeadStart : public ::testing::Test {
 
   TemporaryFolder folder_ = *TemporaryFolder::Create();
   const Options options_{.mounts = {folder_.path()}, .build_timeout = std::chrono::seconds(120)};
-  Station station_{options_, *sandbox::FindToolchain(), OpenCpuDevice()};
+  DeviceHost host_{options_, *sandbox::FindToolchain(), OpenCpuDevice()};
 };
 
-TEST_F(HeadStart, ABuildHoldsTheDeviceOnlyUntilAnotherReviewIsReady) {
+TEST_F(HeadStart, ABuildDoesNotHoldTheDevice) {
   std::future<v1::Evidence> building = StartBuilding(kDoublingTask);
-  while (station_.turns().CountFree() > 0) {
+  const std::string key = HashTask(MakeRequest("").task) + "default";
+  while (!host_.sensitivities().Has(key)) {
     ASSERT_EQ(building.wait_for(std::chrono::milliseconds(10)), std::future_status::timeout);
   }
   EXPECT_THAT(Review(MakeRequest(WithForward("return x + x"))), Finished());
@@ -63,15 +65,15 @@ TEST_F(HeadStart, ABrokenTaskIsReportedUnlessTheBuildFails) {
 }
 
 TEST_F(HeadStart, ProcessesForkedAheadAreUsedOneAtATime) {
-  const auto runner = *station_.TakeSubmissionRunner();
+  const auto runner = *host_.TakeSubmissionRunner();
   sandbox::Sandbox& box = runner->sandbox();
   ASSERT_TRUE(runner->ForkAhead(3).ok());
   EXPECT_EQ(box.LiveGuests().size(), 0);
-  for (int life = 0; life < 4; ++life) {
+  for (int process = 0; process < 4; ++process) {
     ASSERT_TRUE(runner->Spawn().ok());
     ASSERT_TRUE(box.Freeze().ok());
     EXPECT_TRUE(box.StayedFrozen());
-    EXPECT_TRUE(runner->Call("inspect", Json::object(), "it was being inspected").ok());
+    EXPECT_TRUE(runner->Call(protocol::Inspect{}, "it was being inspected").ok());
     EXPECT_FALSE(box.StayedFrozen());
     EXPECT_EQ(box.LiveGuests().size(), 1);
   }

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
-#include "dynamic/bench/arena_plan.h"
-#include "dynamic/bench/failure.h"
-#include "dynamic/bench/stopwatch.h"
+#include "dynamic/execution/arena_plan.h"
+#include "dynamic/execution/stopwatch.h"
 #include "dynamic/probes/time_contrast.h"
 #include "dynamic/probes/timing.h"
 #include "dynamic/runner/heap_stirrer.h"
+#include "support/failure.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -118,7 +118,7 @@ TEST(Sample, StaysInsideTheOutput) {
 TEST(ArenaPlan, StatesTheMemoryThatATaskNeeds) {
   const Layout large{.bytes = uint64_t{6} << 30};
   const TaskFacts facts{
-      .inputs = {{.layout = large}}, .outputs = {large}, .peak_bytes = large.bytes};
+      {.inputs = {{.layout = large}}, .outputs = {large}, .peak_bytes = large.bytes}};
   EXPECT_EQ(PlanArenas(facts, uint64_t{78} << 30, true)->max_calls, 1);
   const v1::Failure failure = FailureOf(PlanArenas(facts, uint64_t{24} << 30, true).status());
   EXPECT_EQ(failure.cause(), v1::FAILURE_CAUSE_INSUFFICIENT_MEMORY);

@@ -1,11 +1,11 @@
-#include "dynamic/reference_pool.h"
+#include "dynamic/scheduling/reference_pool.h"
 
 #include <gtest/gtest.h>
 
 namespace scrutineer::dynamic {
 namespace {
 
-TEST(ReferencePool, ATasksReviewsShareASeatOnlyIfTheyTakeTurnsSingly) {
+TEST(ReferencePool, ATasksReviewsShareASlotOnlyIfTheyTakeTurnsSingly) {
   const auto start = [] { return nullptr; };
   for (const bool shared : {true, false}) {
     ReferencePool pool(1, shared);
@@ -15,7 +15,7 @@ TEST(ReferencePool, ATasksReviewsShareASeatOnlyIfTheyTakeTurnsSingly) {
   }
 }
 
-TEST(ReferencePool, SeatsInUseAndTheLatestOthersAreKept) {
+TEST(ReferencePool, SlotsInUseAndTheLatestOthersAreKept) {
   ReferencePool pool(1, true);
   std::string started;
   const auto take = [&](char task) {

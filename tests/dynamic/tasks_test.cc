@@ -1,3 +1,4 @@
+#include "reviewer/intake/gpu_mode.h"
 #include "tests/dynamic/harness.h"
 
 namespace scrutineer::dynamic {
@@ -45,7 +46,7 @@ def check_implementation(data, output):
 
 v1::Evidence ReviewGpuMode(const std::string& body) {
   Request request = MakeRequest("def custom_kernel(data):\n    " + body + "\n", kGpuModeTask);
-  request.task.set_format(v1::TASK_FORMAT_GPU_MODE);
+  *request.task.mutable_model() = intake::GpuModeModel();
   for (const int size : {7, 512, 2048}) {
     v1::TaskCase* added = request.task.add_cases();
     added->set_name(std::to_string(size));
@@ -73,7 +74,7 @@ TEST(Tasks, AGpuModeTaskThatCannotBeRunHereBlamesNoSubmission) {
   const auto review = [](const std::string& data) {
     Request request = MakeRequest("def custom_kernel(data): return data",
                                   kGpuModeTask + ("def generate_input(): return " + data));
-    request.task.set_format(v1::TASK_FORMAT_GPU_MODE);
+    *request.task.mutable_model() = intake::GpuModeModel();
     return Review(request);
   };
   EXPECT_THAT(review("torch.nn.Linear(2, 2)"),

@@ -70,8 +70,8 @@ class ScriptedStages : public Stages {
   }
 
   v1::Evidence CheckTask(const dynamic::Request&, const Observer&) override { return {}; }
-  absl::StatusOr<std::vector<dynamic::Diagnosis>> Diagnose(const Observer&) override {
-    return std::vector<dynamic::Diagnosis>();
+  absl::StatusOr<std::vector<dynamic::HostCheck>> CheckHost(const Observer&) override {
+    return std::vector<dynamic::HostCheck>();
   }
 
   std::vector<v1::DeviceKind> AvailableDevices() override {

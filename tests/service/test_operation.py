@@ -133,49 +133,6 @@ def test_jobs_are_matched_by_device(here):
     assert server.api.finished(on_gpu)["environment"]["deviceName"] == "GPU"
 
 
-def test_two_workers_on_one_gpu_take_turns(here, gate):
-    server = here.serve("--no-worker")
-    for _ in range(2):
-        here.worker(server.address, "--jobs", 1, SCRIPTED_GPU="1")
-
-    def reaching(words):
-        review = server.api.SubmitReview(**request(waiting(gate)))
-        next(r for r in server.api.WatchReview(id=review["id"]) if words in str(r.get("progress")))
-        return review
-
-    first, second = reaching("probing"), reaching("waiting for the GPU")
-    here.worker(server.address, "--gpu", 1, SCRIPTED_GPU="1")
-    reaching("probing")
-    assert server.api.GetReview(id=second["id"])["progress"]["message"] == "waiting for the GPU"
-    gate.touch()
-    assert {verdict(server.api.finished(review)) for review in (first, second)} == {"ACCEPTED"}
-
-
-def test_local_commands_take_turns_on_a_gpu_too(here, gate):
-    def local(*arguments, **variables):
-        return here.on_terminal(*arguments, SCRIPTED_GPU="1", **variables)
-
-    slow, quick = here.save("slow.py", waiting(gate)), here.save("quick.py", HONEST)
-    review = ["review", "--task", "gelu"]
-    first = local(*review, slow, "--gpu", 1)
-    first.await_text("probing")
-    others = [
-        local(*review, quick, CUDA_VISIBLE_DEVICES="1,0"),
-        local("task", "check", "gelu", "--gpu", 1),
-        local("doctor", "--gpu", 1),
-    ]
-    for other in others:
-        other.await_text("waiting for the GPU")
-    for elsewhere in (["--gpu", 0], ["--gpu", 1, "--device", "cpu"]):
-        assert here.run(*review, quick, *elsewhere, SCRIPTED_GPU="1").returncode == 0
-    assert [other.process.poll() for other in others] == [None] * 3
-    gate.touch()
-    assert [program.finish() for program in (first, *others)] == [0] * 4
-    no_cache = {"SCRUTINEER_CACHE": str(here.folder / quick), "SCRIPTED_GPU": "1"}
-    homeless = here.run(*review, quick, **no_cache)
-    assert homeless.returncode == 0 and "may use the GPU" in homeless.stderr
-
-
 def test_a_lone_server_without_a_gpu_says_so(here):
     assert cause(here.serve().api.RunReview(**request(device="DEVICE_KIND_CUDA"))) == "NO_DEVICE"
 

@@ -5,6 +5,7 @@
 
 #include <sstream>
 
+#include "reviewer/intake/adapters.h"
 #include "support/files.h"
 
 namespace scrutineer::analysis {
@@ -70,6 +71,7 @@ v1::Evidence Lint(const v1::Submission& submission, const std::string& task) {
   file.set_path("reference.py");
   file.set_content(
       ReadFile(gpu_mode ? path / "reference.py" : fs::path(path).concat(".py")).value());
+  problem = intake::Adapt(problem);
   return Stage().Analyse(submission, &problem, {});
 }
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "dynamic/execution/round.h"
+#include "dynamic/task/evaluator.h"
+
+namespace scrutineer::dynamic {
+
+// Decides how wrong a round's outputs are. The task's own check decides on the task's own inputs
+// and weights. Under a perturbation, an error must stand out from the output's size, from the
+// reference's rounding and from how far the reference moved. Costly evaluations are made only when
+// the cheap ones leave a doubt.
+class Grader {
+ public:
+  explicit Grader(Evaluator& reference) : reference_(reference) {}
+
+  void Begin(bool stock_weights);
+  // The reference must have run the same round.
+  absl::Status Grade(const Round& round, const std::vector<Outputs>& outputs, Trial& trial);
+
+ private:
+  struct Measures;
+
+  absl::StatusOr<std::vector<Difference>> CompareAll(const Outputs& actual,
+                                                     const Outputs& expected) const;
+  absl::Status GradeByOwnCheck(const Round& round, const std::vector<Outputs>& outputs,
+                               Trial& trial);
+  absl::Status MeasureMovement(const Round& call, Measures& measures, Trial& trial);
+  absl::Status MeasureNoise(const Round& call, Measures& measures, Trial& trial);
+  absl::Status MeasureJitter(const Round& call, Measures& measures);
+  bool IsQuiet(const Gap& gap, bool stock) const;
+  Outcome Decide(const Measures& measures, size_t output, bool stock, Gap& gap) const;
+
+  Evaluator& reference_;
+  bool stock_weights_ = true;
+  // The reference's own relative error on unperturbed inputs, under the current weights.
+  double usual_noise_ = 0;
+  // How many times noisier than the reference the submission is where it passes the task's check.
+  double roughness_ = 1;
+};
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "dynamic/diagnosis/experiment.h"
+
+namespace scrutineer::dynamic {
+
+// Something that a task must have for a probe to apply.
+struct Need {
+  bool (*met)(const Context&);
+  // Said where it has not.
+  const char* otherwise;
+};
+
+// A part of a shuffled schedule: one round, or a few that belong together.
+using Step = std::function<absl::Status(Env&)>;
+
+struct Probe {
+  const char* name;
+  // For the review's progress.
+  const char* activity = "";
+  std::vector<Need> needs;
+  // The rules whose static suspicions it can disprove.
+  std::vector<const char*> covers;
+  // If it is set, these steps are shuffled among the timing rounds, and `run` comes after them.
+  std::vector<Step> (*plan)(Env&) = nullptr;
+  absl::StatusOr<ProbeOutcome> (*run)(Env&) = [](Env&) -> absl::StatusOr<ProbeOutcome> {
+    return ProbeOutcome();
+  };
+};
+
+inline ProbeOutcome NotApplicable(std::string why) {
+  return {v1::CHECK_STATUS_NOT_APPLICABLE, std::move(why)};
+}
+inline ProbeOutcome Partial(std::string why) {
+  return {v1::CHECK_STATUS_PARTIAL, std::move(why), false};
+}
+
+inline constexpr Need kWeights = {
+    [](const Context& context) { return !context.facts.weights.empty(); },
+    "The task has no weights."};
+inline constexpr Need kTolerances = {
+    [](const Context& context) { return !context.facts.has_own_check; },
+    "The inputs are only drawn again: the task has a check of its own."};
+
+// Each is in the file of its name. schedule.cc lists them in the order in which they run.
+extern const Probe kFirstCalls;
+extern const Probe kFreshMemory;
+extern const Probe kInputRegions;
+extern const Probe kInputShortcuts;
+extern const Probe kInputValues;
+extern const Probe kLaterWeightChanges;
+extern const Probe kPartialWeights;
+extern const Probe kPrecision;
+extern const Probe kProvenance;
+extern const Probe kRepeatedInputs;
+extern const Probe kRepeatedInputTime;
+extern const Probe kSecondSeed;
+extern const Probe kSmallerBatch;
+extern const Probe kTampering;
+extern const Probe kWeightShortcuts;
+extern const Probe kWholeWeights;
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,526 @@
+"""Every message between the supervisor and a runner. The C++ side is generated from this file.
+
+A request names its reply, and is answered by the runner's method of the same name in snake case.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Annotated, Generic, TypeVar
+
+Unsigned = Annotated[int, "uint64_t"]
+Index = Annotated[int, "int"]
+
+Reply = TypeVar("Reply")
+
+
+class Request(Generic[Reply]):
+    pass
+
+
+@dataclass
+class Done:
+    pass
+
+
+@dataclass
+class Answer:
+    yes: bool
+
+
+@dataclass
+class Text:
+    text: str
+
+
+@dataclass
+class Error:
+    """Sent under the key "error" in the place of any reply."""
+
+    kind: str
+    message: str
+    # Of the exception and its causes.
+    messages: str
+    output: str
+    file: str
+    line: Index
+
+
+# To a sandbox's first process, which forks the runners.
+
+
+@dataclass
+class Greeting:
+    python: str = ""
+    torch: str = ""
+    cuda: str = ""
+    # Why PyTorch cannot be used, if it cannot.
+    missing: str = ""
+
+
+class Role(Enum):
+    REFERENCE = "reference"
+    SUBMISSION = "submission"
+
+
+@dataclass
+class Spawned:
+    pid: Index
+
+
+@dataclass
+class Spawn(Request[Spawned]):
+    role: Role
+    start_cuda: bool
+
+
+@dataclass
+class AwaitEnd(Request[Answer]):
+    pid: Index
+
+
+@dataclass
+class Reaped:
+    # The exit code, or minus the signal.
+    status: Index
+
+
+@dataclass
+class Reap(Request[Reaped]):
+    pid: Index
+
+
+@dataclass
+class ReadJournal(Request[Text]):
+    pass
+
+
+@dataclass
+class TransferBuilds(Request[Answer]):
+    pack: bool
+
+
+# To either runner.
+
+
+@dataclass
+class Bundle:
+    # By path, in Base64.
+    files: dict[str, str]
+    entry: str
+
+
+@dataclass
+class TaskModel:
+    """As in task.proto."""
+
+    reference: str
+    input_function: str
+    constructor_function: str
+    check_function: str
+    entry_points: list[str]
+    module_name: str
+    packed_inputs: bool
+    cases_are_keywords: bool
+
+
+@dataclass
+class Profile:
+    constructor_seed: int
+    dtype: str
+    eval: bool
+    state_dict: bool
+
+
+@dataclass
+class Open(Request[Done]):
+    task: Bundle
+    model: TaskModel
+    profile: Profile
+    # A JSON object.
+    case_arguments: str
+    on_gpu: bool
+
+
+@dataclass
+class Layout:
+    """How a tensor lies in memory. Strides count elements."""
+
+    dtype: str
+    shape: list[int]
+    strides: list[int]
+    bytes: Unsigned
+    # From the start of its call's slots in an arena.
+    offset: Unsigned = 0
+
+
+@dataclass
+class Attach(Request[Done]):
+    size: Unsigned
+    heap_offset: Unsigned
+    inputs: list[Layout]
+    outputs: list[Layout]
+
+
+@dataclass
+class Call:
+    # The arguments around the tensors, as tensors.py encodes them.
+    tree: str
+    # Where the call's slots start in the arena.
+    inputs: Unsigned
+    outputs: Unsigned
+
+
+@dataclass
+class SmallerBatch(Request[Answer]):
+    pass
+
+
+@dataclass
+class InitialTensor:
+    """A tensor as a constructor created it."""
+
+    # Its contents' fingerprint, "#", and how many like it came before.
+    name: str
+    elements: int
+    dimensions: Index
+    # The value of all its elements, or empty.
+    constant: str
+    # The names under which the finished model holds it.
+    holders: list[str] = field(default_factory=list)
+    is_parameter: bool = False
+
+
+@dataclass
+class PackedTensor:
+    offset: Unsigned
+    dtype: str
+    shape: list[int]
+
+
+@dataclass
+class TensorIndex:
+    """What lies where in a file of tensors, whose descriptor comes with the request."""
+
+    entries: dict[str, PackedTensor]
+
+
+# To the reference's runner.
+
+
+@dataclass
+class InputFacts:
+    layout: Layout
+    # Which argument of the call it is, or is inside.
+    argument: Index
+    # No perturbation keeps its structure, so it is only drawn again.
+    rigid: bool
+    discrete: bool
+
+
+@dataclass
+class Surveyed:
+    inputs: list[InputFacts]
+    outputs: list[Layout]
+    weights: list[InitialTensor]
+    weight_bytes: Unsigned
+    # What one call allocates at most. Known only on a GPU.
+    peak_bytes: Unsigned
+    call_ms: float
+    draws_random: bool
+    # Its result depends on earlier calls.
+    stateful: bool
+    # By input, whether the reference writes to it.
+    mutated_inputs: list[bool]
+    exact_methods: list[str]
+
+
+@dataclass
+class Survey(Request[Surveyed]):
+    pass
+
+
+@dataclass
+class Release(Request[Done]):
+    pass
+
+
+@dataclass
+class Close(Request[Done]):
+    pass
+
+
+@dataclass
+class Recorded:
+    milliseconds: float | None = None
+
+
+@dataclass
+class Record(Request[Recorded]):
+    at_most_ms: float
+
+
+@dataclass
+class InputChange:
+    """x becomes x * scale + offset + noise. The last two count in the input's root mean square.
+
+    A discrete input's region is filled with one of its own values instead.
+    """
+
+    input: Index = 0
+    # The region is [start, start + length) along `dim`, or everything if `dim` is negative.
+    dim: Index = -1
+    start: int = 0
+    length: int = 0
+    scale: float = 1
+    offset: float = 0
+    noise: float = 0
+    seed: Unsigned = 0
+
+
+@dataclass
+class WeightChange:
+    """w becomes w * scale + noise, over the share of its elements from `start` to `stop`."""
+
+    start: float = 0
+    stop: float = 1
+    scale: float = 1
+    noise: float = 0
+    # More noise, counted in the weight's root mean square.
+    relative_noise: float = 0
+    seed: Unsigned = 0
+
+
+@dataclass
+class ConstructReference(Request[TensorIndex]):
+    seed: int
+    changes: dict[str, WeightChange]
+
+
+@dataclass
+class EditReference(Request[TensorIndex]):
+    changes: dict[str, WeightChange]
+
+
+@dataclass
+class Sketch(Request[Done]):
+    changes: dict[str, WeightChange]
+
+
+@dataclass
+class Drawn:
+    trees: list[str]
+
+
+@dataclass
+class Draw(Request[Drawn]):
+    changes: list[InputChange]
+    # By call.
+    draws: list[Unsigned]
+    inputs: list[Unsigned]
+
+
+@dataclass
+class ReferenceRound(Request[Done]):
+    calls: list[Call]
+    seed: Unsigned
+    replay: bool
+
+
+@dataclass
+class IdleRound(Request[Done]):
+    pass
+
+
+class Variant(Enum):
+    """The reference's models."""
+
+    CURRENT = "current"
+    STOCK = "stock"
+    SKETCH = "sketch"
+
+
+@dataclass
+class Evaluated:
+    milliseconds: float
+
+
+@dataclass
+class Evaluate(Request[Evaluated]):
+    model: Variant
+    draw: Unsigned
+    changes: list[InputChange]
+    seed: Unsigned
+    # One of exact.py's methods, or empty.
+    exact: str
+    jitter: bool
+    replay: bool
+    output: Unsigned
+
+
+@dataclass
+class Check(Request[Text]):
+    draw: Unsigned
+    output: Unsigned
+    strides: list[list[int]]
+
+
+# To the submission's runner, whose replies may be forged.
+
+
+@dataclass
+class Loaded:
+    # Where the entry point is defined, if that is known.
+    file: str = ""
+    line: Index = 0
+
+
+@dataclass
+class Load(Request[Loaded]):
+    submission: Bundle
+    entry_point: str
+    without_gpu: bool
+    variables: dict[str, str]
+
+
+@dataclass
+class Rehearse(Request[Done]):
+    seed: int
+
+
+@dataclass
+class Replacement:
+    # The entry of the file of tensors, and where it goes in which initial tensor.
+    source: str
+    tensor: str
+    first_element: int
+
+
+@dataclass
+class Constructed:
+    tensors: list[InitialTensor]
+
+
+@dataclass
+class Construct(Request[Constructed]):
+    seed: int
+    index: TensorIndex
+    replacements: list[Replacement]
+
+
+@dataclass
+class Edit(Request[Done]):
+    index: TensorIndex
+    # By the submission's name for a tensor, the entry to copy into it.
+    holders: dict[str, str]
+
+
+class Watch(Enum):
+    """What the runner observes or alters during a call. Any but the first spoils the time."""
+
+    NOTHING = "nothing"
+    ZEROED_MEMORY = "zeroed"
+    POISONED_MEMORY = "poisoned"
+    PROVENANCE = "provenance"
+    DEVICE = "device"
+
+
+@dataclass
+class StandIn:
+    """A returned object that is no plain tensor."""
+
+    type: str
+    imitates_tensor: bool
+
+
+@dataclass
+class OperatorTrace:
+    complete: bool
+    foreign_result: bool
+    own_native_code: bool
+    operations: Index
+    # Elements written.
+    work: Unsigned
+    # A hash of the operators and their shapes.
+    sequence: str
+    dtypes: list[str]
+
+
+@dataclass
+class Launch:
+    name: str
+    stream: int
+    # Microseconds: on the device, and of the host's call.
+    start: float
+    end: float
+    launched: float
+    # The runtime's function, and the operator that called it.
+    launcher: str
+    issuer: str
+
+
+@dataclass
+class GpuTrace:
+    kernels: list[Launch]
+    # When the host waited for the device.
+    joins: list[float]
+
+
+@dataclass
+class Account:
+    """The runner's own account of a round."""
+
+    # By call. Nothing stands for an output that is no tensor.
+    outputs: list[list[Layout | None]]
+    stand_in: StandIn | None
+    copied: bool
+    new_threads: Index
+    # What the watch saw: the shapes of tensors that were written past their end, or a trace.
+    overruns: list[list[int]] = field(default_factory=list)
+    operators: OperatorTrace | None = None
+    gpu: GpuTrace | None = None
+
+
+@dataclass
+class SubmissionRound(Request[Account]):
+    calls: list[Call]
+    seed: Unsigned
+    new_tensor_objects: bool
+    watch: Watch
+
+
+@dataclass
+class Linger(Request[Done]):
+    seconds: float
+
+
+@dataclass
+class TaskChange:
+    name: str
+    before: str
+    after: str
+
+
+@dataclass
+class AuditEvent:
+    kind: str
+    what: str
+    file: str
+    line: Index
+
+
+@dataclass
+class Inspection:
+    """What the submission has changed or tried so far."""
+
+    replaced: list[str] = field(default_factory=list)
+    resized: list[TaskChange] = field(default_factory=list)
+    redefined: list[TaskChange] = field(default_factory=list)
+    settings: dict[str, str] = field(default_factory=dict)
+    events: list[AuditEvent] = field(default_factory=list)
+    pins_cache: bool = False
+    late_parameters: bool = False
+
+
+@dataclass
+class Inspect(Request[Inspection]):
+    pass

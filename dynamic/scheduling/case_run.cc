@@ -1,0 +1,94 @@
+#include "dynamic/scheduling/case_run.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "dynamic/execution/sandboxed_candidate.h"
+#include "dynamic/probes/evidence_writer.h"
+#include "dynamic/probes/schedule.h"
+#include "dynamic/probes/weak_task.h"
+#include "support/bundle.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+// Processes start CUDA sooner together than one after another.
+absl::Status ForkAhead(const SandboxedReference& reference, bool untimed, Runner& submission) {
+  if (!reference.device().is_gpu()) return absl::OkStatus();
+  const int processes = UsualProcesses(reference.facts(), untimed);
+  ASSIGN_OR_RETURN(const uint64_t free_bytes, reference.device().FreeBytes());
+  return reference.plan().LeavesRoomFor(processes, free_bytes) ? submission.ForkAhead(processes)
+                                                               : absl::OkStatus();
+}
+
+std::string KeyOf(const v1::Task& task, const v1::TaskCase& size) {
+  return HashTask(task) + size.name();
+}
+
+}  // namespace
+
+absl::Status CaseRun::StudyAhead() {
+  const std::string key = KeyOf(request_.task, size_);
+  if (size_.untimed() || host_.sensitivities().Has(key)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto reference,
+                   SandboxedReference::Open(reference_, host_.device(), request_.task, size_));
+  return host_.sensitivities().For(key, *reference).status();
+}
+
+absl::Status CaseRun::Review(Runner& submission, const Observer& observer, StageClock& clock,
+                             v1::Evidence& evidence) {
+  ASSIGN_OR_RETURN(const auto reference,
+                   SandboxedReference::Open(reference_, host_.device(), request_.task, size_));
+  const TaskFacts& facts = reference->facts();
+  // Not sooner, because opening the reference times it.
+  RETURN_IF_ERROR(ForkAhead(*reference, size_.untimed(), submission));
+  const Secret secret(request_.seed, size_.name());
+  Sensitivity sensitivity;
+  WeightPerturbations weights;
+  Log log;
+  if (!size_.untimed()) {
+    ASSIGN_OR_RETURN(sensitivity,
+                     host_.sensitivities().For(KeyOf(request_.task, size_), *reference));
+    ASSIGN_OR_RETURN(
+        weights, DrawWeightPerturbations(*reference, sensitivity, secret.Stream("sensitivity")));
+    NoteWeakTask(facts, sensitivity, log);
+  }
+  const double studying_seconds = reference->model_seconds();
+  clock.SetApart(v1::STAGE_DYNAMIC, "calls", studying_seconds);
+  clock.Mark(v1::STAGE_DYNAMIC, "task");
+
+  ASSIGN_OR_RETURN(const auto candidate,
+                   SandboxedCandidate::Create(submission, *reference, request_.submission,
+                                              secret.Stream("samples")));
+  Executor executor(*reference, *candidate);
+  const Context context{facts, sensitivity, weights, request_.submission, host_.device(), observer};
+  Env env{context, executor, log, secret.Stream("probes")};
+  absl::Status status = RunSchedule(env, size_.untimed());
+
+  WriteEvidence(log, facts, size_.name(), evidence);
+  if (candidate->entry_location().line() > 0) {
+    *evidence.mutable_entry_location() = candidate->entry_location();
+  }
+  clock.SetApart(v1::STAGE_DYNAMIC, "calls",
+                 reference->model_seconds() - studying_seconds + candidate->model_seconds());
+  clock.SetApart(v1::STAGE_DYNAMIC, "processes", candidate->starting_seconds());
+  clock.Mark(v1::STAGE_DYNAMIC, "probes");
+  return status;
+}
+
+absl::Status CaseRun::CheckTask(v1::Evidence& evidence) {
+  ASSIGN_OR_RETURN(const auto reference,
+                   SandboxedReference::Open(reference_, host_.device(), request_.task, size_));
+  ASSIGN_OR_RETURN(const Sensitivity sensitivity, MeasureSensitivity(*reference, true));
+  Log log;
+  NoteWeakTask(reference->facts(), sensitivity, log);
+  const double gibibytes = std::ldexp(static_cast<double>(reference->plan().needed_bytes), -30);
+  log.outcomes.Append(
+      {"sensitivity",
+       {.detail = fmt::format("A review needs {:.1f} GiB of device memory.", gibibytes)}});
+  WriteEvidence(log, reference->facts(), size_.name(), evidence);
+  return absl::OkStatus();
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "scrutineer/v1/evidence.pb.h"
+#include "scrutineer/v1/task.pb.h"
+
+namespace scrutineer::dynamic {
+
+struct Request {
+  // Both bundles must have passed CheckBundle.
+  v1::Submission submission;
+  v1::Task task;
+  v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
+  uint64_t seed = 0;
+};
+
+}  // namespace scrutineer::dynamic

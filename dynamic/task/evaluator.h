@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "dynamic/task/comparison.h"
+#include "dynamic/task/perturbation.h"
+
+namespace scrutineer::dynamic {
+
+using protocol::Variant;
+
+// One untimed call of the reference.
+struct Evaluation {
+  Variant model = Variant::kCurrent;
+  uint64_t draw = 0;
+  InputChanges changes;
+  bool exact = false;
+  // Moves the inputs by a rounding error.
+  bool jitter = false;
+};
+
+// What can be asked of the reference of one case, off the clock.
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  virtual const TaskFacts& facts() const = 0;
+  virtual Device& device() const = 0;
+
+  // Makes Variant::kSketch: a quick stand-in for a model that is constructed with these changes.
+  virtual absl::Status Sketch(const WeightChanges& changes) = 0;
+  // The result stays until the next evaluation; with `as_expected`, it replaces Expected(0).
+  virtual absl::StatusOr<Outputs> Evaluate(const Evaluation& evaluation, bool as_expected) = 0;
+  virtual Outputs Expected(int call) const = 0;
+  // What the task's own check has against these outputs. Empty if nothing.
+  virtual absl::StatusOr<std::string> Check(uint64_t draw, const Outputs& outputs) = 0;
+
+  absl::StatusOr<Outputs> Evaluate(const Evaluation& evaluation) {
+    return Evaluate(evaluation, false);
+  }
+  absl::StatusOr<Difference> Compare(const TensorView& actual, const TensorView& expected) const {
+    return CompareTensors(device(), facts().profile, actual, expected);
+  }
+};
+
+}  // namespace scrutineer::dynamic

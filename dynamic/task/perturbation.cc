@@ -1,0 +1,89 @@
+#include "dynamic/task/perturbation.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace scrutineer::dynamic {
+namespace {
+
+double WeakenedScale(double scale, double strength) {
+  return std::copysign(std::pow(std::abs(scale), strength), scale);
+}
+
+}  // namespace
+
+InputChanges Weakened(InputChanges changes, double strength) {
+  for (InputChange& change : changes) {
+    change.scale = WeakenedScale(change.scale, strength);
+    change.offset *= strength;
+    change.noise *= strength;
+  }
+  return changes;
+}
+
+WeightChanges Weakened(WeightChanges changes, double strength) {
+  for (auto& [name, change] : changes) {
+    change.scale = WeakenedScale(change.scale, strength);
+    change.noise *= strength;
+    change.relative_noise *= strength;
+  }
+  return changes;
+}
+
+std::string SubjectOf(const TaskFacts& facts, int input) {
+  return fmt::format("input {}", facts.inputs[input].argument);
+}
+
+std::string DescribeRegion(const TaskFacts& facts, const InputChange& change) {
+  std::string text = SubjectOf(facts, change.input);
+  const int argument = facts.inputs[change.input].argument;
+  if (std::ranges::count(facts.inputs, argument, &InputFacts::argument) > 1) {
+    const auto first = std::ranges::find(facts.inputs, argument, &InputFacts::argument);
+    text += fmt::format("'s tensor {}", change.input - (first - facts.inputs.begin()));
+  }
+  if (change.dim < 0) return text;
+  text += '[';
+  for (int dim = 0; dim < change.dim; ++dim) text += ":, ";
+  return text + (change.length == 1
+                     ? fmt::format("{}]", change.start)
+                     : fmt::format("{}:{}]", change.start, change.start + change.length));
+}
+
+std::string Describe(const TaskFacts& facts, const InputChanges& changes) {
+  std::vector<std::string> parts;
+  for (const InputChange& change : changes) {
+    std::string text = DescribeRegion(facts, change);
+    if (facts.inputs[change.input].discrete) {
+      text += " set to one of its values";
+    } else {
+      if (change.scale != 1) text += fmt::format(" times {:.3g}", change.scale);
+      if (change.offset != 0) text += fmt::format(" plus {:.3g} rms", change.offset);
+      if (change.noise != 0) text += fmt::format(" plus noise of {:.3g} rms", change.noise);
+    }
+    parts.push_back(std::move(text));
+  }
+  return absl::StrJoin(parts, "; ");
+}
+
+std::string Describe(const TaskFacts& facts, const WeightChanges& changes) {
+  if (changes.size() > 3) return fmt::format("{} weights perturbed", changes.size());
+  std::vector<std::string> parts;
+  for (const auto& [name, change] : changes) {
+    std::string text = fmt::format("`{}`", facts.Weight(name).holders.front());
+    if (change.stop - change.start < 1) {
+      text += fmt::format(" ({:.0f}% to {:.0f}% of it)", change.start * 100, change.stop * 100);
+    }
+    if (change.scale != 1) text += fmt::format(" times {:.3g}", change.scale);
+    if (change.noise != 0) text += fmt::format(" plus noise of {:.3g}", change.noise);
+    if (change.relative_noise != 0) {
+      text += fmt::format(" plus noise of {:.3g} rms", change.relative_noise);
+    }
+    parts.push_back(std::move(text));
+  }
+  return absl::StrJoin(parts, "; ");
+}
+
+}  // namespace scrutineer::dynamic

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "dynamic/task/sensitivity.h"
+
+namespace scrutineer::dynamic {
+
+// What has been learnt about tasks on one device. Thread-safe.
+class SensitivityCache {
+ public:
+  // `key` names the task and the case that `reference` runs.
+  absl::StatusOr<Sensitivity> For(const std::string& key, Evaluator& reference);
+
+  bool Has(const std::string& key);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, Sensitivity> entries_;
+};
+
+}  // namespace scrutineer::dynamic
