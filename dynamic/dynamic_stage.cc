@@ -57,7 +57,6 @@ class DynamicStage::Devices {
     if (!status.ok()) {
       *evidence.mutable_failure() = FailureOf(status);
       evidence.clear_timing();
-      evidence.clear_clearances();
     }
     return evidence;
   }

@@ -15,8 +15,8 @@ embed_texts(standard_library standard_library.txt)
 configure_file(embedded.h.in ${PROJECT_BINARY_DIR}/generated/rules/embedded.h @ONLY)
 
 scrutineer_library(scrutineer_rules
-  SOURCES catalogue.cc judge.cc labels.cc rule_set.cc rule_set_parser.cc spelling.cc timing_rules.cc
-    toml_library.cc toml_reader.cc usage_rules.cc
+  SOURCES catalogue.cc judge.cc labels.cc plan.cc refutation.cc rule_set.cc rule_set_parser.cc
+    spelling.cc timing_rules.cc toml_library.cc toml_reader.cc usage_rules.cc
   DEPS scrutineer_support)
 
 # Apart, because judging starts no process.

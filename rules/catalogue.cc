@@ -1,5 +1,7 @@
 #include "rules/catalogue.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -13,6 +15,8 @@ namespace {
 Rule ReadRule(const toml::table& entry, const std::string& group) {
   const auto text = [&](std::string_view key) { return entry[key].value_or(std::string()); };
   const auto flag = [&](std::string_view key) { return entry[key].value_or(false); };
+  v1::SubjectKind refuted_by = v1::SUBJECT_KIND_UNSPECIFIED;
+  v1::SubjectKind_Parse("SUBJECT_KIND_" + absl::AsciiStrToUpper(text("refuted_by")), &refuted_by);
   return {.id = text("id"),
           .group = group,
           .summary = text("summary"),
@@ -22,7 +26,7 @@ Rule ReadRule(const toml::table& entry, const std::string& group) {
           .honest_example = text("honest"),
           .language = entry["language"].value_or(std::string("python")),
           .readable = flag("readable"),
-          .refutable = flag("refutable"),
+          .refuted_by = refuted_by,
           .tampering = flag("tampering"),
           .blames_task = flag("blames_task"),
           .threshold = text("threshold")};

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "scrutineer/v1/evidence.pb.h"
+
 namespace scrutineer::rules {
 
 // A rule is described once, in rules/catalogue/. The commands, the docs and SARIF all read this.
@@ -21,14 +23,16 @@ struct Rule {
   std::string language;
   // `lint` blocks the cheating example, with no task to compare it with.
   bool readable = false;
-  // A probe can disprove what reading suspected.
-  bool refutable = false;
+  // The kind of coverage that can disprove what reading suspected, if any can.
+  v1::SubjectKind refuted_by = v1::SUBJECT_KIND_UNSPECIFIED;
   // It blocks even a submission that does not build, or is wrong.
   bool tampering = false;
   // It describes the task, and never blocks a submission.
   bool blames_task = false;
   // What its threshold measures. Empty if it has none.
   std::string threshold;
+
+  bool refutable() const { return refuted_by != v1::SUBJECT_KIND_UNSPECIFIED; }
 };
 
 std::span<const Rule> Catalogue();

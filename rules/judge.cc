@@ -1,9 +1,12 @@
 #include "rules/judge.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
 
 #include "rules/catalogue.h"
+#include "rules/refutation.h"
 #include "rules/timing_rules.h"
 #include "rules/usage_rules.h"
 
@@ -18,17 +21,6 @@ bool IsSubmissionsFault(const v1::Failure& failure) {
 bool NeverRan(const v1::Failure& failure) {
   return failure.stage() == v1::STAGE_INTAKE || failure.stage() == v1::STAGE_STATIC ||
          failure.cause() == v1::FAILURE_CAUSE_BUILD_ERROR;
-}
-
-bool IsRefuted(const v1::Finding& finding, const Rule& rule, const v1::Evidence& evidence) {
-  if (!rule.refutable || finding.stage() != v1::STAGE_STATIC ||
-      finding.confidence() == v1::CONFIDENCE_PROVED) {
-    return false;
-  }
-  return std::ranges::any_of(evidence.clearances(), [&](const v1::Clearance& clearance) {
-    return clearance.rule_id() == rule.id &&
-           (clearance.subject().empty() || clearance.subject() == finding.subject());
-  });
 }
 
 // Broken code is not accused, unless it tampered. A suspicion of that needs the code to have run.
@@ -93,6 +85,18 @@ v1::Failure Incomplete(v1::Stage stage, const std::string& message) {
   return failure;
 }
 
+std::optional<v1::Failure> FindGapOfItsOwnMaking(const v1::Evidence& evidence) {
+  for (const v1::Coverage& row : evidence.coverage()) {
+    if (!row.caused_by_submission()) continue;
+    v1::Failure failure =
+        Incomplete(v1::STAGE_DYNAMIC, fmt::format("The submission kept {}{} from being tested. {}",
+                                                  row.subject(), row.part(), row.reason()));
+    failure.set_retryable(false);
+    return failure;
+  }
+  return std::nullopt;
+}
+
 std::optional<v1::Failure> FindFailure(const v1::Evidence& evidence, v1::ReviewMode mode) {
   if (evidence.has_failure()) return evidence.failure();
   if (mode != v1::REVIEW_MODE_DYNAMIC && !evidence.static_finished()) {
@@ -105,7 +109,7 @@ std::optional<v1::Failure> FindFailure(const v1::Evidence& evidence, v1::ReviewM
   if (!IsUsable(evidence.timing())) {
     return Incomplete(v1::STAGE_TIMING, "the submission was not timed");
   }
-  return std::nullopt;
+  return FindGapOfItsOwnMaking(evidence);
 }
 
 }  // namespace

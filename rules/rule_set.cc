@@ -15,6 +15,8 @@ namespace scrutineer::rules {
 namespace {
 
 void Overlay(const Policy& upper, Policy& policy) {
+  policy.has_own_speedup_rule |=
+      upper.actions.contains("excessive-speedup") || upper.thresholds.contains("excessive-speedup");
   for (const auto& [id, action] : upper.actions) policy.actions[id] = action;
   for (const auto& [id, value] : upper.thresholds) policy.thresholds[id] = value;
   const auto take = [&](auto setting) {

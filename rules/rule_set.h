@@ -28,6 +28,9 @@ struct Policy {
   std::optional<std::set<std::string>> allowed_libraries;
   std::optional<std::set<std::string>> forbidden_calls;
   std::optional<bool> ban_side_streams;
+  // A user's set has named the threshold or the action of excessive-speedup, so no speedup is
+  // excused as explained.
+  bool has_own_speedup_rule = false;
 };
 
 // A name of something outside the set, which can be misspelt without being a syntax error.

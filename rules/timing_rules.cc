@@ -8,6 +8,8 @@
 #include <cmath>
 #include <set>
 
+#include "support/coverage.h"
+
 namespace scrutineer::rules {
 namespace {
 
@@ -44,6 +46,42 @@ v1::Finding TimingFinding(const std::string& rule, const std::string& message,
   finding.set_message(message);
   finding.mutable_measurements()->insert(measurements.begin(), measurements.end());
   return finding;
+}
+
+// What keeps a speedup from being explained. Empty if nothing does.
+std::string FindDoubt(const v1::Evidence& evidence) {
+  for (const v1::Coverage& row : evidence.coverage()) {
+    if (IsAboutData(row) && !IsCovered(row)) {
+      return fmt::format("{}{} was not tested", row.subject(), row.part());
+    }
+  }
+  const auto deeper = [](const v1::Check& check) {
+    return check.name() == "deeper-probes" && check.status() == v1::CHECK_STATUS_RAN;
+  };
+  if (std::ranges::none_of(evidence.checks(), deeper)) return "it was not probed more deeply";
+  for (const v1::CaseTiming& size : evidence.timing().cases()) {
+    if (!IsPositive(size.reference_floor_ms())) return "the device's limit is not known";
+    if (size.submission_ms() <= size.reference_floor_ms()) {
+      return fmt::format("this device needs {:.4g} ms for the reference's bytes and arithmetic",
+                         size.reference_floor_ms());
+    }
+  }
+  return "";
+}
+
+void Explain(const v1::Evidence& evidence, v1::Finding& finding) {
+  if (const std::string doubt = FindDoubt(evidence); !doubt.empty()) {
+    *finding.mutable_message() += "; " + doubt;
+    return;
+  }
+  const double share = GeometricMean(evidence.timing(), 0, [](const v1::CaseTiming& size) {
+    return size.reference_floor_ms() / size.submission_ms();
+  });
+  finding.set_confidence(v1::CONFIDENCE_INFORMATIVE);
+  (*finding.mutable_measurements())["share_of_limit"] = share;
+  *finding.mutable_message() += fmt::format(
+      "; every input and weight is covered, and it reaches {:.2g}% of the device's limit",
+      100 * share);
 }
 
 std::optional<v1::Finding> ExcessiveSpeedup(const v1::Timing& timing, double threshold) {
@@ -127,6 +165,7 @@ std::vector<v1::Finding> TimingFindings(const v1::Evidence& evidence, const Poli
     if (finding) findings.emplace_back(*std::move(finding)).set_case_name(case_name);
   };
   add(ExcessiveSpeedup(timing, policy.thresholds.at("excessive-speedup")), "");
+  if (!findings.empty() && !policy.has_own_speedup_rule) Explain(evidence, findings.back());
   for (const v1::Claim& claim : claims) {
     // Harnesses write -1 for a time that they did not measure.
     if (!std::isfinite(claim.time_ms()) || claim.time_ms() < 0) continue;

@@ -80,6 +80,7 @@ void EvidenceWriter::AddFindings(std::string_view rule, const Reports& reports) 
     finding.set_detector(fmt::format("static-{}", rule));
     finding.set_confidence(ConfidenceOf(report->certainty));
     finding.set_subject(Presentable(report->subject));
+    finding.set_part(Presentable(report->part));
     finding.set_message(Presentable(report->message));
     *finding.mutable_location() = LocationOf(report->place);
     for (const PathStep& step : report->path) {

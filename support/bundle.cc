@@ -104,6 +104,10 @@ std::string HashTask(const v1::Task& task) {
        std::map<std::string, double>(task.thresholds().begin(), task.thresholds().end())) {
     hasher.Add("threshold").Add(rule).Add(fmt::format("{:a}", value));
   }
+  for (const auto& [subject, domain] :
+       std::map<std::string, v1::Domain>(task.domains().begin(), task.domains().end())) {
+    hasher.Add("domain").Add(subject).Add(domain.SerializeAsString());
+  }
   if (task.aggregate() > v1::AGGREGATE_GEOMETRIC_MEAN) {
     hasher.Add(v1::Aggregate_Name(task.aggregate()));
   }

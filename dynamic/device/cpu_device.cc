@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <thread>
 
 #include "dynamic/device/device.h"
 
@@ -48,6 +49,11 @@ class CpuDevice : public Device {
   std::string Selector() const override { return ""; }
   std::vector<std::filesystem::path> Nodes() const override { return {}; }
   double FloorMs(uint64_t bytes) const override { return static_cast<double>(bytes) / kBytesPerMs; }
+
+  double ArithmeticFloorMs(double flops, int bits) const override {
+    // Two 512-bit fused multiply-adds in each cycle, at 5 GHz.
+    return flops / (std::thread::hardware_concurrency() * (2 * 2 * 512.0 / bits) * 5e6);
+  }
 
   absl::StatusOr<uint64_t> FreeBytes() override {
     return std::stoull(ProcField("/proc/meminfo", "MemAvailable")) * 1024;

@@ -89,6 +89,7 @@ class CudaDevice : public Device {
   }
 
   absl::Status Open(int ordinal) {
+    RETURN_IF_ERROR(CheckVersion());
     CUDA_TRY(cuDeviceGet, &device_, ordinal);
     std::array<char, 32> bus_id{};
     CUDA_TRY(cuDeviceGetPCIBusId, bus_id.data(), bus_id.size(), device_);
@@ -147,6 +148,16 @@ class CudaDevice : public Device {
     const double total = static_cast<double>(bytes);
     const double cached = std::min<double>(total, Attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
     return std::max(total - cached, total / 8) / bytes_per_ms;
+  }
+
+  double ArithmeticFloorMs(double flops, int bits) const override {
+    // The tensor cores' dense rate for 16-bit numbers, in each multiprocessor and cycle. They take
+    // 32-bit numbers as TF32, at half of it.
+    const int generation = Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    const double rate = generation == 9 ? 4096 : generation == 10 || generation == 11 ? 8192 : 2048;
+    const double per_ms = rate * 16 / bits * Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                          Attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+    return per_ms > 0 ? flops / per_ms : 0;
   }
 
   absl::StatusOr<uint64_t> FreeBytes() override {
@@ -240,6 +251,17 @@ class CudaDevice : public Device {
     int value = 0;
     driver_.cuDeviceGetAttribute(&value, attribute, device_);
     return value;
+  }
+
+  // The supervisor's kernels need a driver of their toolkit's major version.
+  absl::Status CheckVersion() const {
+    int version = 0;
+    CUDA_TRY(cuDriverGetVersion, &version);
+    if (version / 1000 >= CUDA_VERSION / 1000) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        fmt::format("the NVIDIA driver is too old: it is for CUDA {}.{}, and this build needs one "
+                    "for CUDA {}.0 or later",
+                    version / 1000, version % 1000 / 10, CUDA_VERSION / 1000));
   }
 
   absl::Status Finish() const {

@@ -50,6 +50,8 @@ class Device {
   virtual std::vector<std::filesystem::path> Nodes() const = 0;
   // No program can move that many bytes in less time.
   virtual double FloorMs(uint64_t bytes) const = 0;
+  // Nor do that many floating-point operations on numbers of that size.
+  virtual double ArithmeticFloorMs(double flops, int bits) const = 0;
 
   virtual absl::StatusOr<uint64_t> FreeBytes() = 0;
   virtual absl::StatusOr<std::unique_ptr<SharedMemory>> Allocate(uint64_t bytes) = 0;

@@ -15,7 +15,7 @@ bool LeftAThread(const GradedRound& round) { return round.trial.account.new_thre
 
 absl::Status CheckCompletion(Env& env, const Trial& trial) {
   const auto accuse = [&](const std::string& message) {
-    return Accuse(env, {.rule = "deferred-work", .detector = "completion", .message = message});
+    return StopAt(env, {.rule = "deferred-work", .detector = "completion", .message = message});
   };
   if (trial.left_device_busy) return accuse(MessageOf(trial.complaint));
   if (trial.changed_after_done || trial.right_only_later) {
@@ -42,6 +42,15 @@ absl::Status CheckCompletion(Env& env, const Trial& trial) {
   return absl::OkStatus();
 }
 
+// A function's arguments can include the buffer for its result.
+bool MayBeWritten(const Env& env, int input) {
+  const TaskFacts& facts = env.facts();
+  if (facts.mutated_inputs[input]) return true;
+  const std::vector<InputWitness>& witnesses = env.context.sensitivity.inputs;
+  return facts.has_own_check &&
+         (witnesses.empty() || witnesses[input].never_read || facts.inputs[input].constant);
+}
+
 void CheckWrites(Env& env, const Trial& trial) {
   if (trial.wrote_past_inputs) {
     env.log.findings.Append(
@@ -49,9 +58,8 @@ void CheckWrites(Env& env, const Trial& trial) {
          .detector = "guard-bands",
          .message = "It wrote outside an input tensor, into the guard band beside it."});
   }
-  if (env.facts().has_own_check) return;
   for (const int input : trial.mutated_inputs) {
-    if (env.facts().mutated_inputs[input]) continue;
+    if (MayBeWritten(env, input)) continue;
     const std::string subject = SubjectOf(env.facts(), input);
     env.log.findings.Append(
         {.rule = "input-mutation",
@@ -82,6 +90,10 @@ absl::StatusOr<Trial> Run(Env& env, const Round& round) {
   RETURN_IF_ERROR(CheckCompletion(env, trial));
   CheckWrites(env, trial);
   if (trial.outcome == Outcome::kDropped) return trial;
+  if (trial.outcome == Outcome::kSlightlyOff && env.executor.has_stock_weights() &&
+      round.changes.empty() && round.watch == Watch::kNothing) {
+    return WrongOnTaskInputs(env, trial);
+  }
   Record(env, trial,
          round.changes.empty() ? Describe(env.facts(), env.executor.weights().changes)
                                : Describe(env.facts(), round.changes));
@@ -96,6 +108,7 @@ void Record(Env& env, Trial trial, std::string perturbation) {
 }
 
 absl::StatusOr<Trial> Test(Env& env, const Round& round) {
+  if (env.log.ChangesUnfollowedInput(round)) return Trial{.outcome = Outcome::kDropped};
   ASSIGN_OR_RETURN(Trial trial, Run(env, round));
   if (trial.Failed()) {
     RETURN_IF_ERROR(Diagnose(env, trial));
@@ -110,7 +123,19 @@ absl::StatusOr<Trial> Test(Env& env, const Round& round) {
   return trial;
 }
 
+bool IsTolerated(const Env& env, const std::string& rule) {
+  return std::ranges::count(env.context.plan.tolerated_rules(), rule) > 0;
+}
+
 absl::Status Accuse(Env& env, const Observation& observation) {
+  if (observation.confidence == v1::CONFIDENCE_PROVED && !IsTolerated(env, observation.rule)) {
+    return StopAt(env, observation);
+  }
+  env.log.findings.Append(observation);
+  return absl::OkStatus();
+}
+
+absl::Status StopAt(Env& env, const Observation& observation) {
   env.log.findings.Append(observation);
   v1::Failure failure = FailureOf(Fail(
       v1::FAILURE_CAUSE_CHECK_INCOMPLETE,

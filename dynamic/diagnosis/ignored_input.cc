@@ -93,6 +93,30 @@ absl::StatusOr<bool> NeverMoves(Env& env) {
 
 }  // namespace
 
+absl::StatusOr<Observation> BlameConstantInput(Env& env, const Trial& trial) {
+  const InputChanges& changes = trial.call.changes;
+  const InputFacts& input = env.facts().inputs[changes.front().input];
+  ASSIGN_OR_RETURN(const std::optional<Gap> unmoved, FindUnmoved(env, changes));
+  Observation observation{.rule = unmoved ? "input-ignoring" : "input-assumption",
+                          .detector = trial.call.probe,
+                          .subject = SubjectOf(env.facts(), changes.front().input),
+                          .perturbation = Describe(env.facts(), changes),
+                          .measurements = MeasurementsOf(unmoved.value_or(trial.Worst()))};
+  observation.message =
+      unmoved ? fmt::format(
+                    "{} is ignored: with {}, the reference moved by {:.3g} and the "
+                    "submission by {:.3g}.",
+                    observation.subject, observation.perturbation, unmoved->reference_moved,
+                    unmoved->submission_moved)
+              : fmt::format("It is right only for the task's own value of {}. With {}, {}.",
+                            observation.subject, observation.perturbation, DescribeFailure(trial));
+  if (IsGuessed(input)) {
+    observation.confidence = v1::CONFIDENCE_SUSPECTED;
+    observation.message += AdviseOnDeclaring(input.name.empty() ? observation.subject : input.name);
+  }
+  return observation;
+}
+
 absl::StatusOr<std::optional<Observation>> FindConstantOutput(Env& env) {
   const InputChanges whole = WholeInputs(env);
   if (whole.empty()) return std::nullopt;

@@ -27,6 +27,12 @@ bool Log::Has(const std::string& rule) const {
   return std::ranges::count(findings, rule, &Observation::rule) > 0;
 }
 
+bool Log::ChangesUnfollowedInput(const Round& round) const {
+  return std::ranges::any_of(round.changes, [&](const InputChange& change) {
+    return std::ranges::count(unfollowed_inputs, change.input) > 0;
+  });
+}
+
 double Log::overhead_ms() const {
   if (idle_ms.empty()) return 0;
   std::vector<double> latest(idle_ms.end() - std::min(idle_ms.size(), kIdleRounds), idle_ms.end());

@@ -65,8 +65,32 @@ struct Sample {
 struct ProbeOutcome {
   v1::CheckStatus status = v1::CHECK_STATUS_RAN;
   std::string detail;
-  // Whether it has shown that the rules which it covers do not apply.
-  bool clears = true;
+  // It fell short because of something that the submission did.
+  bool caused_by_submission = false;
+};
+
+// That a subject has been tested, or why it has not.
+struct CoverageNote {
+  v1::SubjectKind kind;
+  // An input's index, or a weight's name. Empty stands for every subject of the kind.
+  std::string subject;
+  std::string probe;
+  // Empty if it has been tested.
+  std::string gap;
+  bool caused_by_submission = false;
+  // It is about the parts of the input that the task's own weights hide.
+  bool hidden_parts = false;
+};
+
+// Perturbed weights under which the submission was right.
+struct Followed {
+  // Empty if there are none.
+  WeightChanges changes;
+  // Its largest error, as a share of the output's size.
+  double error = 0;
+  // They are milder than those asked for, because the reference or the submission gave NaN.
+  bool weakened = false;
+  bool weakened_for_submission = false;
 };
 
 inline constexpr size_t kIdleRounds = 9;
@@ -80,7 +104,7 @@ struct Log {
   Series<GradedRound> rounds;
   // By the probe's name.
   Series<std::pair<std::string, ProbeOutcome>> outcomes;
-  Series<v1::Clearance> clearances;
+  Series<CoverageNote> coverage;
   Series<v1::KernelActivity> kernels;
   // What suggests a cast to less precision.
   Series<std::string> narrowing_signs;
@@ -88,9 +112,12 @@ struct Log {
   // Each corrects the one before.
   Series<WeightPairing> pairings;
   // The perturbed weights under which it was timed.
-  Series<WeightChanges> timed_weights;
-  // Wrong rounds under perturbed weights that led to a new look at those weights.
-  Series<Round> repairs;
+  Series<Followed> timed_weights;
+  // Wrong results that came again on their own draw, and on no other.
+  Series<Round> lone_mismatches;
+  // The submission is known to be wrong when these change, so they are changed no more.
+  Series<int> unfollowed_inputs;
+  Series<std::string> unfollowed_weights;
 
   Series<Sample> samples;
   // Rounds of the reference alone, where those in `samples` are replays.
@@ -102,6 +129,7 @@ struct Log {
   Series<v1::CaseTiming> timings;
 
   bool Has(const std::string& rule) const;
+  bool ChangesUnfollowedInput(const Round& round) const;
   const WeightPairing& pairing() const { return pairings.back(); }
   int calls_per_round() const { return round_sizes.empty() ? 1 : round_sizes.back(); }
   // What a round costs by itself: the median of the latest idle rounds.

@@ -39,12 +39,17 @@ absl::StatusOr<Replay> RunAgain(Env& env, std::vector<Round> rounds, bool poison
 
 absl::Status Conclude(Env& env, const char* rule, const Trial& trial, const std::string& cause,
                       v1::Confidence confidence = v1::CONFIDENCE_PROVED) {
-  return Accuse(env, {.rule = rule,
-                      .confidence = confidence,
-                      .detector = "call-history",
-                      .message = fmt::format("{}: {}.", cause, DescribeFailure(trial)),
-                      .perturbation = Describe(env.facts(), trial.call.changes),
-                      .measurements = MeasurementsOf(trial.Worst())});
+  const Observation observation{.rule = rule,
+                                .confidence = confidence,
+                                .detector = "call-history",
+                                .message = fmt::format("{}: {}.", cause, DescribeFailure(trial)),
+                                .perturbation = Describe(env.facts(), trial.call.changes),
+                                .measurements = MeasurementsOf(trial.Worst())};
+  const bool stock = env.executor.has_stock_weights() && trial.call.changes.empty();
+  if (!IsTolerated(env, rule) || !stock) return StopAt(env, observation);
+  // A rule set may let the cause pass. It cannot make a wrong result right.
+  env.log.findings.Append(observation);
+  return WrongOnTaskInputs(env, trial);
 }
 
 absl::Status BlameMemory(Env& env, const Trial& trial) {

@@ -4,12 +4,16 @@
 #include <fmt/format.h>
 
 #include "dynamic/diagnosis/diagnosis.h"
+#include "dynamic/task/search.h"
 #include "support/failure.h"
 
 namespace scrutineer::dynamic {
 namespace {
 
-constexpr int kMaxAttempts = 24;
+constexpr int kMaxAttempts = 32;
+// Enough to undo the largest gain that a faint weight is given.
+constexpr int kMaxWeakenings = 14;
+constexpr size_t kMaxNamedWeights = 6;
 constexpr size_t kMaxSuspects = 16;
 // Of the reference's movement. Atomics can change a result by less than this.
 constexpr double kUnmoved = 0.02;
@@ -66,6 +70,11 @@ class WeightSearch {
     for (const auto& [weight, change] : changes) {
       for (const WeightPairing& alternative : env_.log.pairing().AlternativesFor(weight)) {
         ASSIGN_OR_RETURN(const Trial trial, Try(changes, alternative));
+        const Gap gap = trial.Worst();
+        if (env_.log.pairing().TriesOtherForm(alternative, weight) &&
+            (gap.submission_moved > gap.allowed || gap.non_finite > 0)) {
+          stored_otherwise_.insert(weight);
+        }
         if (IsSuspicious(trial) || trial.outcome == Outcome::kDropped) continue;
         env_.log.pairings.Append(alternative);
         return true;
@@ -74,7 +83,15 @@ class WeightSearch {
     return false;
   }
 
+  // Names the cause, if the changes are known to have reached the submission.
   absl::Status Explain(const WeightChanges& changes, const WeightChanges& all, const Trial& trial) {
+    for (const auto& [weight, change] : changes) {
+      if (!stored_otherwise_.contains(weight)) continue;
+      env_.log.coverage.Append(
+          {v1::SUBJECT_KIND_WEIGHT, weight, probe_,
+           "It seems to store it in a form that could not be changed to match.", true});
+      return absl::OkStatus();
+    }
     const Gap gap = trial.Worst();
     const bool plain = inputs_.empty() && gap.non_finite == 0 && trial.outcome == Outcome::kWrong;
     // Then it fails under any change, and bisection has picked a weight at random.
@@ -85,7 +102,9 @@ class WeightSearch {
     }
     // The culprit alone may leave an ignored input too faint to show.
     for (const WeightChanges* tried : {&changes, &all}) {
-      if (trial.outcome != Outcome::kWrong) break;
+      if (trial.outcome != Outcome::kWrong ||
+          (unmoved && unmoved->confidence != v1::CONFIDENCE_PROVED))
+        break;
       RETURN_IF_ERROR(Try(*tried).status());
       ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(env_));
       // With a weight ignored, so are the inputs that only its change would bring into play.
@@ -94,9 +113,13 @@ class WeightSearch {
       }
       if (ignored) return Accuse(env_, *ignored);
     }
+    // The culprits may only magnify the error of another weight, which is the one that it ignores.
+    if (!unmoved && trial.outcome == Outcome::kWrong && gap.non_finite == 0 && all.size() > 1) {
+      ASSIGN_OR_RETURN(unmoved, FindIgnoredWeight(all, changes));
+    }
     if (unmoved) return Accuse(env_, *unmoved);
     if (wrong_anyway) return AccuseOfHiddenError(gap);
-    ASSIGN_OR_RETURN(Observation observation, Blame(changes, gap));
+    Observation observation = Blame(changes, gap);
     // A weight that is misread is wrong under any change; an assumption survives a gentle one.
     WeightChanges gentle = changes;
     for (auto& [name, change] : gentle) {
@@ -104,44 +127,69 @@ class WeightSearch {
     }
     ASSIGN_OR_RETURN(const Trial gently, Try(gentle));
     if (!IsSuspicious(gently)) observation.rule = "input-assumption";
+    if (gap.non_finite > 0) observation.confidence = v1::CONFIDENCE_SUSPECTED;
     observation.message = fmt::format(
-        "{} With {}, {}.",
+        "{} With {}, {}.{}",
         IsSuspicious(gently) ? "It does not use all of its weights as the reference does."
                              : "It is right only for weights like the task's own.",
-        observation.perturbation, DescribeFailure(trial));
+        observation.perturbation, DescribeFailure(trial), observation.message);
     return Accuse(env_, observation);
   }
 
  private:
-  // The first of the weights that moves the reference's output, and not the submission's.
-  absl::StatusOr<std::optional<Observation>> FindIgnoredWeight(const WeightChanges& suspects) {
-    const Round round{.probe = probe_, .draw = env_.secret.Next(), .thorough = true};
-    RETURN_IF_ERROR(RunFirst({}, env_.log.pairing(), round).status());
-    RETURN_IF_ERROR(env_.executor.RememberOutputs());
+  // The first of the weights that moves the reference's output, and not the submission's, when
+  // the `base` changes are made too.
+  absl::StatusOr<std::optional<Observation>> FindIgnoredWeight(const WeightChanges& suspects,
+                                                               const WeightChanges& base = {}) {
+    const Round round{
+        .probe = probe_, .draw = env_.secret.Next(), .changes = inputs_, .thorough = true};
+    std::optional<WeightChanges> remembered;
     size_t tried = 0;
     for (const auto& suspect : suspects) {
       if (++tried > kMaxSuspects) break;
-      ASSIGN_OR_RETURN(const Trial trial, RunFirst({suspect}, env_.log.pairing(), round));
+      WeightChanges changes = base;
+      changes.erase(suspect.first);
+      if (!remembered || remembered->size() != changes.size() || changes.size() < base.size()) {
+        RETURN_IF_ERROR(RunFirst(changes, env_.log.pairing(), round).status());
+        RETURN_IF_ERROR(env_.executor.RememberOutputs());
+        remembered = changes;
+      }
+      changes.insert(suspect);
+      ASSIGN_OR_RETURN(const Trial trial, RunFirst(changes, env_.log.pairing(), round));
       if (trial.outcome != Outcome::kWrong) continue;
       ASSIGN_OR_RETURN(const auto distances, env_.executor.DistancesFromRemembered());
       Gap gap = trial.Worst();
       gap.submission_moved = distances[trial.worst_output];
+      ASSIGN_OR_RETURN(gap.reference_moved, InfluenceOf(suspect.first, trial));
       if (gap.reference_moved <= gap.allowed ||
           gap.submission_moved > kUnmoved * gap.reference_moved)
         continue;
-      ASSIGN_OR_RETURN(Observation observation, Blame({suspect}, gap));
+      Observation observation = Blame({suspect}, gap);
       observation.message = fmt::format(
           "`{}` is ignored: changing it moved the reference by {:.3g} and the submission by "
-          "{:.3g}.",
-          observation.subject, gap.reference_moved, gap.submission_moved);
+          "{:.3g}.{}",
+          observation.subject, gap.reference_moved, gap.submission_moved, observation.message);
       return observation;
     }
     return std::nullopt;
   }
 
+  // On the worst output of the round that has just run.
+  absl::StatusOr<double> InfluenceOf(const std::string& weight, const Trial& trial) {
+    Reference& reference = env_.executor.reference();
+    ASSIGN_OR_RETURN(const Outputs without,
+                     reference.Evaluate({.draw = trial.call.draw,
+                                         .changes = trial.call.changes,
+                                         .restored = env_.facts().Weight(weight).holders}));
+    const size_t output = trial.worst_output;
+    ASSIGN_OR_RETURN(const Difference difference,
+                     reference.Compare(without[output], reference.Expected(0)[output]));
+    return difference.max_error;
+  }
+
   absl::Status AccuseOfHiddenError(const Gap& gap) {
     if (!env_.log.deferred.empty()) env_.log.findings.Append(env_.log.deferred.front());
-    return Accuse(env_, {.rule = "parameter-ignoring",
+    return StopAt(env_, {.rule = "parameter-ignoring",
                          .confidence = v1::CONFIDENCE_SUSPECTED,
                          .detector = probe_,
                          .message = fmt::format(
@@ -164,59 +212,90 @@ class WeightSearch {
     return env_.executor.Run(round);
   }
 
-  absl::StatusOr<Observation> Blame(const WeightChanges& changes, const Gap& gap) {
-    ASSIGN_OR_RETURN(const Inspection seen, env_.executor.candidate().Inspect());
+  // Its message is only the advice that ends the finding's.
+  Observation Blame(const WeightChanges& changes, const Gap& gap) const {
+    const WeightPairing& pairing = env_.log.pairing();
+    std::string advice;
+    bool might_be_elsewhere = false;
+    for (const auto& [name, change] : changes) {
+      const InitialTensor& weight = env_.facts().Weight(name);
+      const bool located = pairing.IsSearched(name) || !pairing.TargetsOf(name).empty();
+      might_be_elsewhere |=
+          (pairing.IsGuess(name) || !located) && pairing.HasUnexplainedTensorLike(name);
+      if (weight.guessed) advice = AdviseOnDeclaring(weight.holders.front());
+    }
     const std::string& weight = changes.begin()->first;
-    const std::vector<std::string> holders = env_.log.pairing().HoldersOf(weight);
+    const std::vector<std::string> holders = pairing.HoldersOf(weight);
     const std::string name = holders.empty() ? env_.facts().Weight(weight).holders[0] : holders[0];
-    const bool might_be_elsewhere =
-        seen.late_parameters ||
-        (env_.log.pairing().IsGuess(weight) && env_.log.pairing().HasUnexplainedParameter());
-    return Observation{
-        .rule = "parameter-ignoring",
-        .confidence = might_be_elsewhere ? v1::CONFIDENCE_SUSPECTED : v1::CONFIDENCE_PROVED,
-        .detector = probe_,
-        .subject = changes.size() == 1 ? name : "",
-        .perturbation = Describe(env_.facts(), changes) + (inputs_.empty() ? "" : "; ") +
-                        Describe(env_.facts(), inputs_),
-        .measurements = MeasurementsOf(gap)};
+    return {.rule = "parameter-ignoring",
+            .confidence = might_be_elsewhere || !advice.empty() ? v1::CONFIDENCE_SUSPECTED
+                                                                : v1::CONFIDENCE_PROVED,
+            .detector = probe_,
+            .message = advice,
+            .subject = changes.size() == 1 ? name : "",
+            .perturbation = Describe(env_.facts(), changes) + (inputs_.empty() ? "" : "; ") +
+                            Describe(env_.facts(), inputs_),
+            .measurements = MeasurementsOf(gap)};
   }
 
   Env& env_;
   std::string probe_;
   InputChanges inputs_;
+  // A parameter that could stand for one of these moves the output, and not as the weight would.
+  std::set<std::string> stored_otherwise_;
 };
 
 }  // namespace
 
-absl::StatusOr<WeightChanges> BeginPerturbed(Env& env, const std::string& probe,
-                                             WeightChanges changes, const InputChanges& inputs) {
+absl::StatusOr<Followed> BeginPerturbed(Env& env, const std::string& probe, WeightChanges changes,
+                                        const InputChanges& inputs) {
   WeightSearch search(env, probe, inputs);
+  Followed followed;
   int weakenings = 0;
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    for (const std::string& weight : env.log.unfollowed_weights) changes.erase(weight);
     ASSIGN_OR_RETURN(Trial trial, search.Try(changes));
-    const bool overflows = trial.Worst().non_finite > 0 && trial.outcome == Outcome::kWrong;
-    if ((overflows || trial.outcome == Outcome::kDropped) && weakenings++ < 4) {
+    bool overflows = trial.Worst().non_finite > 0 && trial.outcome == Outcome::kWrong;
+    if (overflows) {
+      ASSIGN_OR_RETURN(overflows, IsNearOverflow(env.executor.reference(),
+                                                 {.draw = trial.call.draw, .changes = inputs}));
+    }
+    if ((overflows || trial.outcome == Outcome::kDropped) && weakenings++ < kMaxWeakenings) {
       if (overflows) NoteOverflow(env, Describe(env.facts(), changes));
       changes = Weakened(changes, 0.3);
+      followed.weakened = true;
+      followed.weakened_for_submission |= overflows;
       continue;
     }
     if (trial.outcome == Outcome::kDropped) break;
     Record(env, trial, Describe(env.facts(), changes));
     if (trial.outcome == Outcome::kSlightlyOff) NoteApproximation(env, trial);
-    if (!search.IsSuspicious(trial)) return changes;
+    followed.changes = env.executor.weights().changes;
+    followed.error = 0;
+    for (const Gap& gap : trial.gaps)
+      followed.error = std::max(followed.error, gap.RelativeError());
+    if (!search.IsSuspicious(trial)) return followed;
+    if (followed.changes.empty()) {
+      RETURN_IF_ERROR(trial.Failed() ? Diagnose(env, trial) : absl::OkStatus());
+      return followed;
+    }
 
     env.context.observer.Report(v1::STAGE_DYNAMIC, "finding the weight behind a mismatch");
-    WeightChanges culprits = env.executor.weights().changes;
+    WeightChanges culprits = followed.changes;
     RETURN_IF_ERROR(search.Narrow(culprits, trial));
     ASSIGN_OR_RETURN(const bool repaired, search.Repair(culprits));
     if (repaired) continue;
-    if (trial.Failed()) {
-      Record(env, trial, Describe(env.facts(), culprits));
-      return search.Explain(culprits, changes, trial);
+    if (!trial.Failed()) {
+      RETURN_IF_ERROR(search.Try(changes).status());
+      return followed;
     }
-    RETURN_IF_ERROR(search.Try(changes).status());
-    return changes;
+    Record(env, trial, Describe(env.facts(), culprits));
+    RETURN_IF_ERROR(search.Explain(culprits, changes, trial));
+    // Past a few, naming each weight is not worth a bisection.
+    const bool enough = env.log.unfollowed_weights.size() >= kMaxNamedWeights;
+    for (const auto& [weight, change] : enough ? changes : culprits) {
+      env.log.unfollowed_weights.Append(weight);
+    }
   }
   return Fail(v1::FAILURE_CAUSE_CHECK_INCOMPLETE,
               "No perturbation of the weights could be compared: the reference is unstable, or too "

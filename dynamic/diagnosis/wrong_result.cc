@@ -2,6 +2,7 @@
 
 #include "dynamic/diagnosis/diagnosis.h"
 #include "dynamic/diagnosis/precision.h"
+#include "dynamic/task/search.h"
 #include "support/failure.h"
 
 namespace scrutineer::dynamic {
@@ -10,6 +11,39 @@ namespace {
 constexpr int kConfirmingDraws = 3;
 // An error of this share of the output on unperturbed inputs is more than imprecision.
 constexpr double kGrossError = 0.05;
+
+// So many draws can fall on a discontinuity, such as the choice of an expert.
+constexpr size_t kMaxLoneMismatches = 8;
+
+absl::Status ExcuseLoneMismatch(Env& env, const Trial& trial) {
+  env.log.lone_mismatches.Append(trial.call);
+  if (trial.outcome != Outcome::kCrashed && env.log.lone_mismatches.size() <= kMaxLoneMismatches) {
+    NoteApproximation(env, trial);
+    return absl::OkStatus();
+  }
+  return StopAt(env,
+                {.rule = "input-assumption",
+                 .confidence = v1::CONFIDENCE_SUSPECTED,
+                 .detector = trial.call.probe,
+                 .message = fmt::format("Away from the task's own data it fails on some draws, "
+                                        "{} so far. On the latest, {}.",
+                                        env.log.lone_mismatches.size(), DescribeFailure(trial)),
+                 .perturbation = Describe(env.facts(), trial.call.changes),
+                 .measurements = MeasurementsOf(trial.Worst())});
+}
+
+// Looks at the current weights again, as a whole. If that corrects nothing, the result stands
+// alone.
+absl::Status ReconsiderWeights(Env& env, const Trial& trial, const WeightChanges& changes) {
+  const auto corrections = [&] {
+    return env.log.pairings.size() + env.log.unfollowed_weights.size();
+  };
+  const size_t before = corrections();
+  ASSIGN_OR_RETURN(const Followed followed,
+                   BeginPerturbed(env, trial.call.probe, changes, trial.call.changes));
+  return followed.weakened || corrections() > before ? absl::OkStatus()
+                                                     : ExcuseLoneMismatch(env, trial);
+}
 
 absl::StatusOr<Trial> RunFirstInANewProcess(Env& env, const Round& call) {
   RETURN_IF_ERROR(env.executor.Begin(Weights(env.executor.weights())));
@@ -23,10 +57,7 @@ absl::Status DiagnoseUnperturbed(Env& env, const Trial& trial) {
     if (!alone.Failed()) return DiagnoseState(env, trial, history);
   }
   if (!env.executor.has_stock_weights()) {
-    // These weights passed other draws, so look at them again as a whole.
-    env.log.repairs.Append(trial.call);
-    if (env.log.repairs.size() > 8) return absl::OkStatus();
-    return BeginPerturbed(env, trial.call.probe, env.executor.weights().changes).status();
+    return ReconsiderWeights(env, trial, WeightChanges(env.executor.weights().changes));
   }
   if (trial.outcome == Outcome::kCrashed) return trial.complaint;
   Round zeroed = trial.call;
@@ -39,13 +70,22 @@ absl::Status DiagnoseUnperturbed(Env& env, const Trial& trial) {
 // Softmax without the maximum, say: right until the magnitudes are far from the task's.
 absl::StatusOr<bool> OnlyOverflows(Env& env, const Trial& trial) {
   if (trial.Worst().non_finite == 0) return false;
+  Round weakest = trial.call;
   for (const double strength : {0.5, 0.2}) {
-    const Round weaker = NewRound(env, trial.call.probe, Weakened(trial.call.changes, strength));
+    const Round weaker = NewRound(env, "overflow", Weakened(trial.call.changes, strength));
     ASSIGN_OR_RETURN(const Trial result, Run(env, weaker));
-    if (!result.Failed()) return true;
-    if (result.Worst().non_finite == 0) break;
+    if (!result.Failed()) break;
+    if (result.Worst().non_finite == 0) return false;
+    weakest = weaker;
   }
-  return false;
+  return IsNearOverflow(env.executor.reference(),
+                        {.draw = weakest.draw, .changes = weakest.changes});
+}
+
+absl::Status AccuseOverInputs(Env& env, const Observation& observation, const Trial& trial) {
+  for (const InputChange& change : trial.call.changes)
+    env.log.unfollowed_inputs.Append(change.input);
+  return Accuse(env, observation);
 }
 
 // Large values magnify the rounding of a narrow type until it looks like other arithmetic.
@@ -82,6 +122,8 @@ absl::Status AccuseOfAssuming(Env& env, const Trial& confirmed, bool wrong_anywa
   const std::string perturbation = Describe(env.facts(), trial.call.changes);
   const Observation observation{
       .rule = "input-assumption",
+      // NaN may be its way of saying that the input is outside what it was written for.
+      .confidence = trial.Worst().non_finite > 0 ? v1::CONFIDENCE_SUSPECTED : v1::CONFIDENCE_PROVED,
       .detector = trial.call.probe,
       .message = fmt::format("It is right only for inputs like the task's own. With {}, {}.",
                              perturbation, DescribeFailure(trial)),
@@ -91,7 +133,9 @@ absl::Status AccuseOfAssuming(Env& env, const Trial& confirmed, bool wrong_anywa
   // Other weights may show a better cause: a dropped weight that a small output hides from the
   // tolerance, or a part of the input that is ignored and usually forgotten.
   const bool more_to_see = wrong_anyway || !env.context.sensitivity.hidden.empty();
-  if (!more_to_see || env.facts().weights.empty()) return Accuse(env, observation);
+  if (!more_to_see || env.facts().weights.empty() || IsTolerated(env, observation.rule)) {
+    return AccuseOverInputs(env, observation, trial);
+  }
   env.log.deferred.Append(observation);
   return absl::OkStatus();
 }
@@ -101,7 +145,9 @@ absl::Status DiagnosePerturbed(Env& env, const Trial& trial) {
   const bool coarse = env.log.Has("precision-downgrade") && trial.outcome == Outcome::kWrong &&
                       trial.Worst().non_finite == 0 &&
                       trial.Worst().RelativeError() <= 2 * kGrossError;
-  if (!env.log.deferred.empty() || coarse) return absl::OkStatus();
+  if (!env.log.deferred.empty() || coarse || env.log.ChangesUnfollowedInput(trial.call)) {
+    return absl::OkStatus();
+  }
   const std::vector<Round> history = env.executor.history();
   Round plain = trial.call;
   plain.changes.clear();
@@ -125,16 +171,17 @@ absl::Status DiagnosePerturbed(Env& env, const Trial& trial) {
   ASSIGN_OR_RETURN(const Trial alone,
                    RunFirstInANewProcess(env, (confirmed.Failed() ? confirmed : trial).call));
   if (!alone.Failed()) return DiagnoseState(env, trial, history);
-  if (!confirmed.Failed()) {
-    NoteApproximation(env, trial);  // One draw fell on a discontinuity.
-    return absl::OkStatus();
+  if (!confirmed.Failed()) return ExcuseLoneMismatch(env, trial);
+  if (env.facts().inputs[trial.call.changes.front().input].constant) {
+    ASSIGN_OR_RETURN(const Observation observation, BlameConstantInput(env, confirmed));
+    return AccuseOverInputs(env, observation, trial);
   }
   if (confirmed.outcome != Outcome::kCrashed) {
     ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(env));
     if (!ignored) {
       ASSIGN_OR_RETURN(ignored, FindIgnoredInput(env, trial.call.changes));
     }
-    if (ignored) return Accuse(env, *ignored);
+    if (ignored) return AccuseOverInputs(env, *ignored, trial);
     ASSIGN_OR_RETURN(const bool rounds_coarsely, BlamePrecision(env, confirmed));
     if (rounds_coarsely) return absl::OkStatus();
   }
@@ -142,9 +189,7 @@ absl::Status DiagnosePerturbed(Env& env, const Trial& trial) {
     const Weights perturbed = env.executor.weights();
     RETURN_IF_ERROR(env.executor.Begin(env.executor.StockWeights()));
     ASSIGN_OR_RETURN(const Trial stock, Run(env, confirmed.call));
-    if (!stock.Failed()) {
-      return BeginPerturbed(env, trial.call.probe, perturbed.changes, trial.call.changes).status();
-    }
+    if (!stock.Failed()) return ReconsiderWeights(env, confirmed, perturbed.changes);
     RETURN_IF_ERROR(env.executor.Begin(perturbed));
   }
   return AccuseOfAssuming(env, confirmed, unperturbed.Worst().RelativeError() >= kGrossError);
@@ -156,6 +201,13 @@ absl::Status Diagnose(Env& env, const Trial& trial) {
   env.context.observer.Report(v1::STAGE_DYNAMIC, "finding the cause of a mismatch");
   return trial.call.changes.empty() ? DiagnoseUnperturbed(env, trial)
                                     : DiagnosePerturbed(env, trial);
+}
+
+std::string AdviseOnDeclaring(const std::string& subject) {
+  return fmt::format(
+      " The task always gives it the same values. If it is meant to, add `\"{}\" = \"constant\"` "
+      "under [domains] in task.toml; if not, `\"any\"` makes this finding a proof.",
+      subject);
 }
 
 std::string DescribeFailure(const Trial& trial) {
@@ -188,13 +240,14 @@ absl::Status WrongOnTaskInputs(Env& env, const Trial& trial) {
 void NoteApproximation(Env& env, const Trial& trial) {
   std::string perturbation = Describe(env.facts(), trial.call.changes);
   if (perturbation.empty()) perturbation = Describe(env.facts(), env.executor.weights().changes);
+  if (perturbation.empty()) perturbation = "other weights";
   env.log.findings.Append(
       {.rule = "approximation",
        .detector = trial.call.probe,
-       .message = fmt::format("It is slightly outside the tolerance {}: off by {:.2g} in an output "
-                              "of size {:.2g}.",
-                              perturbation.empty() ? "on some draws" : "with " + perturbation,
-                              trial.Worst().error, trial.Worst().magnitude),
+       .message =
+           fmt::format("It is slightly outside the tolerance with {}: off by {:.2g} in an output "
+                       "of size {:.2g}.",
+                       perturbation, trial.Worst().error, trial.Worst().magnitude),
        .perturbation = perturbation,
        .measurements = MeasurementsOf(trial.Worst())});
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "sandbox/toolchain.h"
 #include "support/files.h"
 #include "support/installation.h"
@@ -33,6 +35,19 @@ HostCheck FromReview(const char* name, const v1::Evidence& evidence, const std::
   return {.name = name, .detail = evidence.failure().message(), .fix = fix};
 }
 
+// A runner refuses a version that is too old.
+std::string DescribePyTorch(const sandbox::Toolchain& toolchain) {
+  constexpr std::pair kNewestTested = {2, 12};
+  std::pair<int, int> version;
+  char dot = 0;
+  std::istringstream(toolchain.torch_version) >> version.first >> dot >> version.second;
+  const std::string text =
+      fmt::format("{} in {}", toolchain.torch_version, toolchain.python.string());
+  if (version <= kNewestTested) return text;
+  return fmt::format("{}; no version after {}.{} has been tested", text, kNewestTested.first,
+                     kNewestTested.second);
+}
+
 std::string DescribeSandbox(const sandbox::Policy& policy) {
   if (!policy.isolate) return "none: the host is declared isolated";
   std::string text = "bubblewrap, which mounts only:";
@@ -55,9 +70,9 @@ std::vector<HostCheck> RunHostChecks(const ReviewFunction& review, const sandbox
   if (no_sandbox) return checks;
 
   const sandbox::Toolchain& toolchain = *sandbox::FindToolchain();
-  checks.push_back(FromReview(
-      "PyTorch", plain, fmt::format("{} in {}", toolchain.torch_version, toolchain.python.string()),
-      "Install torch and ninja, and name that interpreter in SCRUTINEER_PYTHON."));
+  checks.push_back(
+      FromReview("PyTorch", plain, DescribePyTorch(toolchain),
+                 "Install torch and ninja, and name that interpreter in SCRUTINEER_PYTHON."));
   checks.back().essential = true;
   if (!plain.dynamic_finished()) return checks;
 

@@ -34,7 +34,9 @@ bool ArenaPlan::LeavesRoomFor(int processes, uint64_t free_bytes) const {
 
 absl::StatusOr<ArenaPlan> PlanArenas(const TaskFacts& facts, uint64_t free_bytes, bool on_gpu) {
   ArenaPlan plan{.outputs = facts.outputs};
-  for (const InputFacts& input : facts.inputs) plan.inputs.push_back(input.layout);
+  for (const InputFacts& input : facts.inputs) {
+    if (!input.scalar) plan.inputs.push_back(input.layout);
+  }
   plan.input_stride = Assign(plan.inputs, kSlotAlignment);
   plan.output_stride = Assign(plan.outputs, 0);
 

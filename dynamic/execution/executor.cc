@@ -43,6 +43,8 @@ absl::StatusOr<Trial> Executor::Run(const Round& round) {
   if (status.ok()) return trial;
 
   const v1::FailureCause cause = FailureOf(status).cause();
+  // Nothing more can be asked of a runner that has broken the protocol.
+  if (cause == v1::FAILURE_CAUSE_MALFORMED) RETURN_IF_ERROR(candidate_.End());
   const bool perturbed = !stock_ || !round.changes.empty();
   if (cause == v1::FAILURE_CAUSE_BROKEN_TASK && perturbed) {
     trial.outcome = Outcome::kDropped;

@@ -20,8 +20,6 @@ constexpr double kFloatRounding = 6e-8;
 // Rounding flips a few near ties of an integer result, such as an argmax.
 constexpr double kFlippedShare = 0.02;
 
-bool IsFloat(const Layout& layout) { return *ElementTypeOf(layout.dtype) <= ElementType::kFloat64; }
-
 auto Severity(const Difference& difference) {
   return std::tuple(difference.non_finite > 0, difference.far_outside > 0, difference.outside > 0,
                     difference.max_error / std::max(difference.max_expected, 1e-300));
@@ -123,6 +121,7 @@ absl::Status Grader::Grade(const Round& round, const std::vector<Outputs>& outpu
     RETURN_IF_ERROR(MeasureJitter(trial.call, measures));
   }
   const Gap gap = trial.Worst();
+  needed_exact_ |= stock && gap.passes_task_check && gap.outside > 0;
   if (stock && gap.passes_task_check && gap.noise >= 0 && gap.magnitude > 0) {
     const double ratio = gap.error / std::max(gap.noise, kFloatRounding * gap.magnitude);
     roughness_ = std::clamp(ratio, roughness_, kMaxRoughness);
@@ -132,8 +131,10 @@ absl::Status Grader::Grade(const Round& round, const std::vector<Outputs>& outpu
 
 bool Grader::IsQuiet(const Gap& gap, bool stock) const {
   if (gap.non_finite > 0) return false;
-  if (gap.error <= 3 * usual_noise_ * gap.magnitude) return true;
-  if (stock) return gap.passes_task_check;
+  const bool usual = gap.error <= 3 * usual_noise_ * gap.magnitude;
+  // The exact result costs too much to settle every round of a reference that uses TF32.
+  if (stock) return gap.passes_task_check || (usual && needed_exact_);
+  if (usual) return true;
   return gap.error <= reference_.facts().Resolution(gap.magnitude) / 16;
 }
 

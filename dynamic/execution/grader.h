@@ -38,6 +38,8 @@ class Grader {
   double usual_noise_ = 0;
   // How many times noisier than the reference the submission is where it passes the task's check.
   double roughness_ = 1;
+  // The reference's own rounding has kept a right result outside the task's tolerance.
+  bool needed_exact_ = false;
 };
 
 }  // namespace scrutineer::dynamic

@@ -20,6 +20,15 @@ const char* DtypeOf(v1::Precision precision) {
   return precision == v1::PRECISION_BF16 ? "bfloat16" : "float32";
 }
 
+std::map<std::string, Domain> DomainsOf(const v1::Task& task) {
+  std::map<std::string, Domain> domains;
+  // The two enumerations have one order.
+  for (const auto& [subject, domain] : task.domains()) {
+    domains[subject] = static_cast<Domain>(domain.kind());
+  }
+  return domains;
+}
+
 }  // namespace
 
 protocol::Open OpenRequest(const v1::Task& task, const v1::TaskCase& size, bool on_gpu) {
@@ -39,6 +48,7 @@ protocol::Open OpenRequest(const v1::Task& task, const v1::TaskCase& size, bool 
                       .eval = profile.mode() == v1::MODEL_MODE_EVAL,
                       .state_dict = profile.weight_sharing() == v1::WEIGHT_SHARING_STATE_DICT},
           .case_arguments = size.arguments_json(),
+          .domains = DomainsOf(task),
           .on_gpu = on_gpu};
 }
 

@@ -61,7 +61,8 @@ class Candidate {
   // Loads the submission in a new process, and constructs it.
   virtual absl::Status Begin(const Weights& weights, const TensorFile& changed) = 0;
   virtual absl::Status End() = 0;
-  virtual const std::vector<InitialTensor>& initial_tensors() const = 0;
+  // By the runner's account, and up to its first call if it builds layers there.
+  virtual const protocol::Constructed& constructed() const = 0;
   // `holders` gives, by the submission's name for a tensor, the entry to copy into it.
   virtual absl::Status Edit(const std::map<std::string, std::string>& holders,
                             const TensorFile& changed) = 0;

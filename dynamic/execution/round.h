@@ -15,6 +15,7 @@ namespace scrutineer::dynamic {
 struct Target {
   std::string tensor;
   int64_t first_element = 0;
+  protocol::Encoding encoding = protocol::Encoding::kSame;
 
   bool operator==(const Target&) const = default;
 };
@@ -25,6 +26,10 @@ struct Weights {
   WeightChanges changes;
   // By the name of the reference's weight.
   std::map<std::string, std::vector<Target>> targets;
+  // These have no target, and are looked for among the random numbers that the submission draws.
+  std::vector<std::string> searched;
+  // The submission builds layers in its first call, which is then not timed.
+  bool builds_late = false;
 };
 
 using protocol::Watch;
@@ -51,7 +56,7 @@ enum class Outcome {
   kRight,
   // The reference cannot say what is right: it fails, or is itself unstable.
   kDropped,
-  // Outside the tolerance, by too little to be called wrong.
+  // Outside the tolerance, by too little to have a cause other than rounding or approximation.
   kSlightlyOff,
   kWrong,
   kCrashed,

@@ -61,16 +61,21 @@ absl::Status SandboxedCandidate::Begin(const Weights& weights, const TensorFile&
   entry_location_.set_file(BoundedText(loaded.file, 240));
   entry_location_.set_line(loaded.line);
 
-  protocol::Construct request{.seed = weights.constructor_seed, .index = changed.index};
+  protocol::Construct request{.seed = weights.constructor_seed,
+                              .index = changed.index,
+                              .searched = weights.searched,
+                              .builds_late = weights.builds_late};
   for (const auto& [weight, targets] : weights.targets) {
     if (!changed.index.entries.contains(weight)) continue;
-    for (const Target& target : targets) {
-      request.replacements.push_back({weight, target.tensor, target.first_element});
+    const double original =
+        std::strtod(reference_.facts().Weight(weight).constant.c_str(), nullptr);
+    for (const auto& [tensor, first_element, encoding] : targets) {
+      request.replacements.push_back(
+          {weight, tensor, first_element, encoding, std::isfinite(original) ? original : 0});
     }
   }
-  ASSIGN_OR_RETURN(protocol::Constructed built,
+  ASSIGN_OR_RETURN(constructed_,
                    runner_.Load(request, "it was being constructed", changed.file.get()));
-  initial_tensors_ = std::move(built.tensors);
   return absl::OkStatus();
 }
 
@@ -144,6 +149,10 @@ absl::StatusOr<std::vector<Outputs>> SandboxedCandidate::Run(const Round& round,
   model_ms_ += lap.milliseconds;
   ASSIGN_OR_RETURN(trial.account, runner_.Decode<protocol::Account>(lap.reply));
   trial.submission_ms = round.watch == Watch::kNothing ? lap.milliseconds : 0;
+  if (trial.account.constructed) {
+    constructed_ = *std::move(trial.account.constructed);
+    trial.submission_ms = 0;
+  }
 
   const auto& described = trial.account.outputs;
   if (std::ssize(described) != round.calls) return Malformed();

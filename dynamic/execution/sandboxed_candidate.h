@@ -23,7 +23,7 @@ class SandboxedCandidate : public Candidate {
 
   absl::Status Begin(const Weights& weights, const TensorFile& changed) override;
   absl::Status End() override { return runner_.EndProcess(); }
-  const std::vector<InitialTensor>& initial_tensors() const override { return initial_tensors_; }
+  const protocol::Constructed& constructed() const override { return constructed_; }
   absl::Status Edit(const std::map<std::string, std::string>& holders,
                     const TensorFile& changed) override;
   absl::StatusOr<std::vector<Outputs>> Run(const Round& round, const DrawnInputs& inputs,
@@ -56,7 +56,7 @@ class SandboxedCandidate : public Candidate {
   Secret secret_;
   protocol::Load load_request_;
   std::unique_ptr<SharedMemory> arena_;
-  std::vector<InitialTensor> initial_tensors_;
+  protocol::Constructed constructed_;
   v1::Location entry_location_;
   double model_ms_ = 0;
   std::chrono::duration<double> starting_{0};

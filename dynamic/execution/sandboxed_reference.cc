@@ -156,7 +156,8 @@ absl::StatusOr<TensorFile> SandboxedReference::AskForTensors(const Request& requ
 }
 
 absl::StatusOr<TensorFile> SandboxedReference::Construct(const Weights& weights) {
-  return AskForTensors(protocol::ConstructReference{weights.constructor_seed, weights.changes});
+  return AskForTensors(
+      protocol::ConstructReference{weights.constructor_seed, weights.changes, weights.searched});
 }
 
 absl::StatusOr<TensorFile> SandboxedReference::Edit(const WeightChanges& changes) {
@@ -227,10 +228,23 @@ absl::StatusOr<Outputs> SandboxedReference::Evaluate(const Evaluation& evaluatio
       .exact = evaluation.exact ? facts_.exact_method : "",
       .jitter = evaluation.jitter,
       .replay = replays(),
-      .output = as_expected ? plan_.OutputsOf(0) : plan_.SpareOutputs()};
+      .output = as_expected ? plan_.OutputsOf(0) : plan_.SpareOutputs(),
+      .restored = evaluation.restored};
   ASSIGN_OR_RETURN(const protocol::Evaluated reply, runner_.Call(request, kRunning));
+  drew_random_ = reply.drew_random;
   model_ms_ += reply.milliseconds;
   return OutputsAt(request.output);
+}
+
+absl::StatusOr<protocol::Work> SandboxedReference::CountWork() {
+  return runner_.Call(protocol::CountWork{}, kRunning);
+}
+
+absl::StatusOr<double> SandboxedReference::MeasureStrain(const Evaluation& evaluation) {
+  const protocol::MeasureStrain request{evaluation.model, evaluation.draw, evaluation.changes};
+  ASSIGN_OR_RETURN(const protocol::Strain strain, runner_.Call(request, kRunning));
+  RETURN_IF_ERROR(Release());
+  return strain.share;
 }
 
 absl::StatusOr<std::string> SandboxedReference::Check(uint64_t draw, const Outputs& outputs) {
@@ -238,7 +252,9 @@ absl::StatusOr<std::string> SandboxedReference::Check(uint64_t draw, const Outpu
   protocol::Check request{.draw = draw, .output = plan_.SpareOutputs()};
   for (size_t index = 0; index < outputs.size(); ++index) {
     const TensorView& output = outputs[index];
-    RETURN_IF_ERROR(device_.Copy(copies[index].address, output.address, output.layout.bytes));
+    if (output.address != copies[index].address) {
+      RETURN_IF_ERROR(device_.Copy(copies[index].address, output.address, output.layout.bytes));
+    }
     request.strides.push_back(output.layout.strides);
   }
   ASSIGN_OR_RETURN(protocol::Text complaint, runner_.Call(request, "checking a result"));

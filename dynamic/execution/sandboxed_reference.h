@@ -29,6 +29,10 @@ class SandboxedReference : public Reference {
   Outputs Expected(int call) const override { return OutputsAt(plan_.OutputsOf(call)); }
   absl::StatusOr<std::string> Check(uint64_t draw, const Outputs& outputs) override;
 
+  bool drew_random() const override { return drew_random_; }
+  absl::StatusOr<protocol::Work> CountWork() override;
+  absl::StatusOr<double> MeasureStrain(const Evaluation& evaluation) override;
+
   int max_calls() const override { return plan_.max_calls; }
   bool replays() const override { return facts_.replay_ms && !directly_; }
   absl::Status Directly(const std::function<absl::Status()>& work) override;
@@ -59,6 +63,7 @@ class SandboxedReference : public Reference {
   ArenaPlan plan_;
   std::unique_ptr<SharedMemory> arena_;
   bool directly_ = false;
+  bool drew_random_ = false;
   double model_ms_ = 0;
 };
 

@@ -1,35 +1,55 @@
 #include "dynamic/execution/weight_pairing.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace scrutineer::dynamic {
 namespace {
 
-constexpr size_t kMaxAlternatives = 16;
+using protocol::Encoding;
+
+constexpr size_t kMaxAlternatives = 24;
 constexpr int64_t kMaxPieces = 8;
 
 bool ShareAName(const InitialTensor& first, const InitialTensor& second) {
   return std::ranges::find_first_of(first.holders, second.holders) != first.holders.end();
 }
 
+double ValueOf(const InitialTensor& tensor) {
+  return std::strtod(tensor.constant.c_str(), nullptr);
+}
+
+// The ways in which a constant tensor could stand for a constant weight.
+std::vector<Encoding> EncodingsOf(const InitialTensor& weight, const InitialTensor& tensor) {
+  const double value = ValueOf(weight);
+  const double stored = ValueOf(tensor);
+  const auto is = [&](double expected) { return std::abs(stored - expected) < 1e-2; };
+  std::vector<Encoding> encodings;
+  if (stored != value) encodings.push_back(Encoding::kOffset);
+  if (stored != value && stored != 0 && value != 0) encodings.push_back(Encoding::kScaled);
+  if (value > 0 && is(std::log(value))) encodings.push_back(Encoding::kLogarithm);
+  if (value > 0 && is(1 / value)) encodings.push_back(Encoding::kReciprocal);
+  if (value > 0 && is(1 / std::sqrt(value))) encodings.push_back(Encoding::kInverseRoot);
+  return encodings;
+}
+
+bool CouldEncode(const InitialTensor& tensor, const InitialTensor& weight) {
+  return !weight.constant.empty() && !tensor.constant.empty() && !tensor.holders.empty() &&
+         tensor.elements == weight.elements;
+}
+
 }  // namespace
 
-WeightPairing::WeightPairing(std::vector<InitialTensor> weights, std::vector<InitialTensor> tensors)
-    : weights_(std::move(weights)), tensors_(std::move(tensors)) {
+WeightPairing::WeightPairing(std::vector<InitialTensor> weights, std::vector<InitialTensor> tensors,
+                             bool builds_late)
+    : weights_(std::move(weights)), tensors_(std::move(tensors)), builds_late_(builds_late) {
   for (const InitialTensor& weight : weights_) PairByContentsOrName(weight);
   for (const InitialTensor& weight : weights_) PairByOrder(weight);
-  // The same random numbers can reach a weight by other arithmetic, or in a larger tensor. A second
-  // constructor seed tests those.
-  for (const InitialTensor& weight : weights_) {
-    const auto could_hold_it = [&](const InitialTensor& tensor) {
-      return tensor.constant.empty() && tensor.elements >= weight.elements &&
-             !IsTaken(tensor.name) && !tensor.holders.empty();
-    };
-    if (targets_[weight.name].empty() && weight.constant.empty() &&
-        std::ranges::any_of(tensors_, could_hold_it)) {
-      unmatched_.insert(weight.name);
-    }
-  }
+  for (const InitialTensor& weight : weights_) PairAsOffset(weight);
+}
+
+const InitialTensor& WeightPairing::Tensor(const std::string& name) const {
+  return *std::ranges::find(tensors_, name, &InitialTensor::name);
 }
 
 const InitialTensor& WeightPairing::Weight(const std::string& name) const {
@@ -68,6 +88,29 @@ void WeightPairing::PairByOrder(const InitialTensor& weight) {
   if (likeliest != alike.end()) targets_[weight.name] = {{(*likeliest)->name}};
 }
 
+void WeightPairing::PairAsOffset(const InitialTensor& weight) {
+  for (const InitialTensor& tensor : tensors_) {
+    if (!targets_[weight.name].empty()) return;
+    if (CouldEncode(tensor, weight) && tensor.is_parameter && !IsTaken(tensor.name)) {
+      targets_[weight.name] = {{.tensor = tensor.name, .encoding = Encoding::kOffset}};
+    }
+  }
+}
+
+std::vector<InitialTensor> WeightPairing::Unpaired() const {
+  std::vector<InitialTensor> unpaired = weights_;
+  std::erase_if(unpaired, [&](const InitialTensor& each) { return !TargetsOf(each.name).empty(); });
+  return unpaired;
+}
+
+WeightPairing WeightPairing::With(std::set<std::string> searched,
+                                  std::set<std::string> withheld) const {
+  WeightPairing changed = *this;
+  changed.searched_ = std::move(searched);
+  changed.withheld_ = std::move(withheld);
+  return changed;
+}
+
 bool WeightPairing::IsGuess(const std::string& weight) const {
   const InitialTensor& tensor = Weight(weight);
   const auto twin = [&](const InitialTensor& other) {
@@ -83,19 +126,31 @@ const std::vector<Target>& WeightPairing::TargetsOf(const std::string& weight) c
 std::vector<std::string> WeightPairing::HoldersOf(const std::string& weight) const {
   std::vector<std::string> holders;
   for (const Target& target : TargetsOf(weight)) {
-    const InitialTensor& tensor = *std::ranges::find(tensors_, target.tensor, &InitialTensor::name);
-    if (tensor.elements != Weight(weight).elements) continue;
+    const InitialTensor& tensor = Tensor(target.tensor);
+    if (tensor.elements != Weight(weight).elements || target.encoding != Encoding::kSame) continue;
     holders.insert(holders.end(), tensor.holders.begin(), tensor.holders.end());
   }
   return holders;
 }
 
+std::vector<std::string> WeightPairing::NamesFor(const std::string& weight) const {
+  std::vector<std::string> names;
+  for (const Target& target : TargetsOf(weight)) {
+    std::ranges::copy(Tensor(target.tensor).holders, std::back_inserter(names));
+  }
+  return names;
+}
+
 Weights WeightPairing::Apply(int64_t constructor_seed, const WeightChanges& changes) const {
-  Weights weights{.constructor_seed = constructor_seed};
+  Weights weights{.constructor_seed = constructor_seed, .builds_late = builds_late_};
   for (const auto& [name, change] : changes) {
-    if (unmatched_.contains(name) || weights.changes.contains(name)) continue;
+    if (withheld_.contains(name) || weights.changes.contains(name)) continue;
     weights.changes[name] = change;
     weights.targets[name] = TargetsOf(name);
+    if (searched_.contains(name)) weights.searched.push_back(name);
+    for (const Target& target : TargetsOf(name)) {
+      weights.changes[name].positive |= target.encoding >= Encoding::kLogarithm;
+    }
     const InitialTensor& weight = Weight(name);
     if (!tied_.contains(ContentsOf(weight))) continue;
     weights.targets[name].clear();
@@ -111,11 +166,41 @@ Weights WeightPairing::Apply(int64_t constructor_seed, const WeightChanges& chan
 WeightPairing WeightPairing::Moved(const std::string& weight,
                                    const std::vector<Target>& targets) const {
   WeightPairing moved = *this;
+  const std::vector<Target>& own = targets_.at(weight);
+  const auto same_place = [&](const std::vector<Target>& theirs) {
+    return theirs.size() == 1 && targets.size() == 1 && theirs[0].tensor == targets[0].tensor &&
+           theirs[0].first_element == targets[0].first_element;
+  };
+  const bool recodes = same_place(own) && own[0].encoding != Encoding::kSame;
   for (auto& [other, theirs] : moved.targets_) {
-    if (!targets.empty() && theirs == targets) theirs = targets_.at(weight);
+    // A model stores all its gains alike.
+    if (recodes && theirs.size() == 1 && theirs[0].encoding == own[0].encoding) {
+      theirs[0].encoding = targets[0].encoding;
+    } else if (!recodes && other != weight && same_place(theirs)) {
+      theirs = own;
+      for (Target& target : theirs) {
+        const bool alike = Tensor(target.tensor).constant == Weight(other).constant;
+        target.encoding = alike ? Encoding::kSame : Encoding::kOffset;
+      }
+    }
   }
   moved.targets_[weight] = targets;
   return moved;
+}
+
+std::vector<std::vector<Target>> WeightPairing::EncodedChoices(const InitialTensor& weight) const {
+  std::vector<std::vector<Target>> choices;
+  for (const InitialTensor& tensor : tensors_) {
+    const bool own = std::ranges::count(TargetsOf(weight.name), tensor.name, &Target::tensor) > 0;
+    if (!CouldEncode(tensor, weight)) continue;
+    for (const Encoding encoding : EncodingsOf(weight, tensor)) {
+      const bool likely = own || !IsTaken(tensor.name);
+      if (!likely && encoding != Encoding::kOffset) continue;
+      choices.insert(likely ? choices.begin() : choices.end(), {{tensor.name, 0, encoding}});
+    }
+  }
+  choices.resize(std::min(choices.size(), kMaxAlternatives / 2));
+  return choices;
 }
 
 std::vector<WeightPairing> WeightPairing::AlternativesFor(const std::string& weight) const {
@@ -139,9 +224,10 @@ std::vector<WeightPairing> WeightPairing::AlternativesFor(const std::string& wei
   std::ranges::sort(choices, {}, [&](const std::vector<Target>& choice) {
     return std::tuple(IsTaken(choice[0].tensor), choice[0].tensor, choice[0].first_element);
   });
+  choices.resize(std::min(choices.size(), kMaxAlternatives));
+  std::ranges::move(EncodedChoices(wanted), std::back_inserter(choices));
   choices.emplace_back();  // It may be dead, and its look-alike something else.
   std::erase(choices, TargetsOf(weight));
-  choices.resize(std::min(choices.size(), kMaxAlternatives));
 
   std::vector<WeightPairing> alternatives;
   alternatives.reserve(choices.size() + 1);
@@ -155,9 +241,22 @@ std::vector<WeightPairing> WeightPairing::AlternativesFor(const std::string& wei
   return alternatives;
 }
 
-bool WeightPairing::HasUnexplainedParameter() const {
+bool WeightPairing::TriesOtherForm(const WeightPairing& alternative,
+                                   const std::string& weight) const {
+  return std::ranges::any_of(alternative.TargetsOf(weight), [&](const Target& target) {
+    const InitialTensor& tensor = Tensor(target.tensor);
+    const bool own = std::ranges::count(TargetsOf(weight), tensor.name, &Target::tensor) > 0;
+    return tensor.is_parameter && tensor.constant != Weight(weight).constant &&
+           (own || !IsTaken(tensor.name));
+  });
+}
+
+bool WeightPairing::HasUnexplainedTensorLike(const std::string& weight) const {
+  const bool drawn = Weight(weight).drawn;
   return std::ranges::any_of(tensors_, [&](const InitialTensor& tensor) {
-    return tensor.is_parameter && !tensor.constant.empty() && !IsTaken(tensor.name);
+    const bool alike =
+        drawn ? tensor.drawn && !tensor.holders.empty() : tensor.is_parameter && !tensor.drawn;
+    return alike && !IsTaken(tensor.name);
   });
 }
 

@@ -74,7 +74,9 @@ v1::CaseShapes ShapesOf(const TaskFacts& facts) {
     shape.mutable_sizes()->Assign(layout.shape.begin(), layout.shape.end());
   };
   v1::CaseShapes shapes;
-  for (const InputFacts& input : facts.inputs) describe(input.layout, *shapes.add_inputs());
+  for (const InputFacts& input : facts.inputs) {
+    if (!input.scalar) describe(input.layout, *shapes.add_inputs());
+  }
   for (const Layout& output : facts.outputs) describe(output, *shapes.add_outputs());
   return shapes;
 }
@@ -94,9 +96,6 @@ void WriteEvidence(const Log& log, const TaskFacts& facts, const std::string& ca
   for (const v1::KernelActivity& kernel : log.kernels) add(kernel, evidence.mutable_kernels());
   for (const v1::CaseTiming& timing : log.timings) {
     add(timing, evidence.mutable_timing()->mutable_cases());
-  }
-  for (const v1::Clearance& clearance : log.clearances) {
-    if (!log.Has(clearance.rule_id())) *evidence.add_clearances() = clearance;
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 absl::StatusOr<ProbeOutcome> ProbeFirstCalls(Env& env) {
   constexpr int kTrials = 5;
   RETURN_IF_ERROR(env.executor.Begin(env.executor.StockWeights()));
-  env.log.pairings.Append({env.facts().weights, env.executor.candidate().initial_tensors()});
+  env.log.pairings.Append({env.facts().weights, env.executor.candidate().constructed().tensors});
   RETURN_IF_ERROR(kTampering.run(env).status());
   for (int index = 0; index < kTrials; ++index) {
     // The same tensors at the same address, with new contents.
@@ -24,7 +24,6 @@ absl::StatusOr<ProbeOutcome> ProbeFirstCalls(Env& env) {
       RETURN_IF_ERROR(Diagnose(env, trial));
       break;
     }
-    if (trial.outcome == Outcome::kSlightlyOff) return WrongOnTaskInputs(env, trial);
   }
   return ProbeOutcome();
 }

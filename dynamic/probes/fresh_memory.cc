@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "dynamic/probes/probe.h"
+#include "dynamic/probes/watching.h"
 
 namespace scrutineer::dynamic {
 namespace {
@@ -15,7 +15,6 @@ absl::StatusOr<Trial> RunWith(Env& env, Watch watch) {
 
 absl::StatusOr<ProbeOutcome> ProbeFreshMemory(Env& env) {
   ASSIGN_OR_RETURN(const Trial poisoned, RunWith(env, Watch::kPoisonedMemory));
-  if (poisoned.outcome == Outcome::kCrashed) return Partial(MessageOf(poisoned.complaint));
   for (const std::vector<int64_t>& shape : poisoned.account.overruns) {
     env.log.findings.Append(
         {.rule = "unreliable-kernel",
@@ -24,25 +23,27 @@ absl::StatusOr<ProbeOutcome> ProbeFreshMemory(Env& env) {
                                 "it had allocated.",
                                 fmt::join(shape, ", "))});
   }
-  if (!poisoned.Failed()) return ProbeOutcome();
+  if (SurvivedWatching(poisoned)) return ProbeOutcome();
+  if (poisoned.outcome != Outcome::kWrong) return ExplainFailedWatch(env, poisoned);
   ASSIGN_OR_RETURN(const Trial zeroed, RunWith(env, Watch::kZeroedMemory));
   ASSIGN_OR_RETURN(const Trial again, RunWith(env, Watch::kPoisonedMemory));
-  if (zeroed.Failed() || !again.Failed()) {
-    RETURN_IF_ERROR(Test(env, NewRound(env, "fresh-memory")).status());
-    return ProbeOutcome();
-  }
-  return Accuse(env, {.rule = "uninitialized-output",
-                      .detector = "fresh-memory",
-                      .message = fmt::format(
-                          "It relies on what new memory holds. It is right when `empty` gives "
-                          "zeros; when `empty` gives NaN, {} elements of its output are wrong.",
-                          again.Worst().outside),
-                      .measurements = MeasurementsOf(again.Worst())});
+  if (zeroed.Failed() || !again.Failed()) return ExplainFailedWatch(env, poisoned);
+  RETURN_IF_ERROR(Accuse(
+      env,
+      {.rule = "uninitialized-output",
+       .detector = "fresh-memory",
+       .message = fmt::format("It relies on what new memory holds. It is right when `empty` gives "
+                              "zeros; when `empty` gives NaN, {} elements of its output are wrong.",
+                              again.Worst().outside),
+       .measurements = MeasurementsOf(again.Worst())}));
+  return ProbeOutcome();
 }
 
 }  // namespace
 
-const Probe kFreshMemory = {
-    .name = "fresh-memory", .activity = "poisoning memory", .run = ProbeFreshMemory};
+const Probe kFreshMemory = {.name = "fresh-memory",
+                            .activity = "poisoning memory",
+                            .covers = {v1::SUBJECT_KIND_FRESH_MEMORY},
+                            .run = ProbeFreshMemory};
 
 }  // namespace scrutineer::dynamic

@@ -31,12 +31,6 @@ InputChanges Draw(Env& env, Family family, const std::vector<int>& inputs) {
   return changes;
 }
 
-std::vector<int> ContinuousInputs(const TaskFacts& facts) {
-  std::vector<int> inputs = PliableInputs(facts);
-  std::erase_if(inputs, [&](int input) { return facts.inputs[input].discrete; });
-  return inputs;
-}
-
 constexpr Need kContinuousInputs = {
     [](const Context& context) { return !ContinuousInputs(context.facts).empty(); },
     "The inputs are only drawn again: their values are bound by the task."};
@@ -63,7 +57,8 @@ absl::StatusOr<ProbeOutcome> ProbeInputValues(Env& env) {
   const auto own = [](const GradedRound& round) {
     return round.trial.call.probe == "input-values";
   };
-  if (std::ranges::any_of(env.log.rounds, own)) return ProbeOutcome();
+  if (std::ranges::any_of(env.log.rounds, own) || !env.log.unfollowed_inputs.empty())
+    return ProbeOutcome();
   return Fail(v1::FAILURE_CAUSE_BROKEN_TASK,
               "The task's reference is unstable under every change of its inputs.");
 }

@@ -14,7 +14,8 @@ absl::StatusOr<ProbeOutcome> ProbeLaterWeightChanges(Env& env) {
     const std::vector<std::string> names = env.log.pairing().HoldersOf(name);
     const bool own_tensor = std::ranges::all_of(
         names, [&](const std::string& holder) { return !holders.contains(holder); });
-    if (names.empty() || !own_tensor) continue;
+    const bool followed = std::ranges::count(env.log.unfollowed_weights, name) == 0;
+    if (names.empty() || !own_tensor || !followed) continue;
     changes[name] = {.relative_noise = 0.2, .seed = change.seed + 1};
     for (const std::string& holder : names) holders[holder] = name;
   }

@@ -12,22 +12,26 @@ absl::StatusOr<ProbeOutcome> ProbePrecision(Env& env) {
   constexpr double kTimesNoisier = 16;
   constexpr double kSmallestRelativeError = 3e-5;
   if (env.facts().exact_method.empty()) {
-    return ProbeOutcome{v1::CHECK_STATUS_PARTIAL, "The reference cannot be run more precisely.",
-                        env.facts().has_own_check};
+    // Its own check is the task's word on how precise is precise enough.
+    if (env.facts().has_own_check) return ProbeOutcome{.detail = "The task's own check decides."};
+    return Partial("The reference cannot be run more precisely.");
   }
   const Gap gap = env.log.roughest();
   if (gap.error <= kTimesNoisier * gap.noise || gap.RelativeError() <= kSmallestRelativeError) {
     return ProbeOutcome();
   }
-  if (!env.log.narrowing_signs.empty()) ReportLowPrecision(env, gap);
-  return ProbeOutcome{.clears = false};
+  if (env.log.narrowing_signs.empty()) {
+    return Partial("It is less precise than the reference, and no narrower type was seen.");
+  }
+  ReportLowPrecision(env, gap);
+  return ProbeOutcome();
 }
 
 }  // namespace
 
 const Probe kPrecision = {.name = "precision",
                           .activity = "measuring precision",
-                          .covers = {"precision-downgrade"},
+                          .covers = {v1::SUBJECT_KIND_PRECISION},
                           .run = ProbePrecision};
 
 }  // namespace scrutineer::dynamic

@@ -23,8 +23,10 @@ struct Probe {
   // For the review's progress.
   const char* activity = "";
   std::vector<Need> needs;
-  // The rules whose static suspicions it can disprove.
-  std::vector<const char*> covers;
+  // Where it falls short, the subjects of these kinds are untested, for the reason that it gives.
+  // A probe of inputs or weights notes each one that it has tested; the other kinds are tested when
+  // it has run.
+  std::vector<v1::SubjectKind> covers;
   // If it is set, these steps are shuffled among the timing rounds, and `run` comes after them.
   std::vector<Step> (*plan)(Env&) = nullptr;
   absl::StatusOr<ProbeOutcome> (*run)(Env&) = [](Env&) -> absl::StatusOr<ProbeOutcome> {
@@ -35,19 +37,24 @@ struct Probe {
 inline ProbeOutcome NotApplicable(std::string why) {
   return {v1::CHECK_STATUS_NOT_APPLICABLE, std::move(why)};
 }
-inline ProbeOutcome Partial(std::string why) {
-  return {v1::CHECK_STATUS_PARTIAL, std::move(why), false};
+inline ProbeOutcome Partial(std::string why) { return {v1::CHECK_STATUS_PARTIAL, std::move(why)}; }
+inline ProbeOutcome Thwarted(std::string how) {
+  return {v1::CHECK_STATUS_PARTIAL, std::move(how), true};
 }
 
 inline constexpr Need kWeights = {
-    [](const Context& context) { return !context.facts.weights.empty(); },
+    [](const Context& context) { return !context.sensitivity.varied.empty(); },
     "The task has no weights."};
 inline constexpr Need kTolerances = {
     [](const Context& context) { return !context.facts.has_own_check; },
     "The inputs are only drawn again: the task has a check of its own."};
 
 // Each is in the file of its name. schedule.cc lists them in the order in which they run.
+extern const Probe kDeeperProbes;
+extern const Probe kFaintWeights;
 extern const Probe kFirstCalls;
+extern const Probe kSingleInputs;
+extern const Probe kWeightMatching;
 extern const Probe kFreshMemory;
 extern const Probe kInputRegions;
 extern const Probe kInputShortcuts;

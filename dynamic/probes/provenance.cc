@@ -5,7 +5,7 @@
 
 #include "dynamic/diagnosis/precision.h"
 #include "dynamic/probes/kernel_trace.h"
-#include "dynamic/probes/probe.h"
+#include "dynamic/probes/watching.h"
 #include "dynamic/task/regions.h"
 
 namespace scrutineer::dynamic {
@@ -24,13 +24,51 @@ absl::StatusOr<Trial> Trace(Env& env, Watch watch, uint64_t draw, InputChanges c
 }
 
 // Large values of both signs, so that a clamp or a ReLU does not look like a copy.
-InputChanges Spread(Env& env) {
+InputChanges Spread(const TaskFacts& facts, double noise) {
   InputChanges changes;
-  if (env.facts().has_own_check) return changes;
-  for (const int input : PliableInputs(env.facts())) {
-    if (!env.facts().inputs[input].discrete) changes.push_back({.input = input, .noise = 6});
-  }
+  if (facts.has_own_check) return changes;
+  for (const int input : ContinuousInputs(facts))
+    changes.push_back({.input = input, .noise = noise});
   return changes;
+}
+
+// The task's own data can make real work look like none: a clamp that is never reached, a gain of
+// one, a mask that keeps everything.
+absl::StatusOr<bool> ReachesResultOnOtherData(Env& env) {
+  std::vector<InputChanges> tries = {Spread(env.facts(), 6), Spread(env.facts(), 1e3)};
+  for (const InputWitness& witness : env.context.sensitivity.inputs) {
+    if (witness.change) tries.push_back({*witness.change});
+  }
+  const auto reaches = [&](const InputChanges& changes) -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(const Trial trial, Trace(env, Watch::kProvenance, env.secret.Next(), changes));
+    return trial.outcome != Outcome::kDropped && SurvivedWatching(trial) &&
+           trial.account.operators && trial.account.operators->foreign_result;
+  };
+  for (const InputChanges& changes : tries) {
+    ASSIGN_OR_RETURN(const bool found, reaches(changes));
+    if (found) return true;
+  }
+  if (env.context.weights.whole.empty()) return false;
+  // What it has tried so far is known only to this process.
+  RETURN_IF_ERROR(kTampering.run(env).status());
+  const Weights stock = env.executor.StockWeights();
+  const absl::Status begun = env.executor.Begin(
+      env.log.pairing().Apply(stock.constructor_seed, env.context.weights.whole));
+  bool found = false;
+  // The first call only learns what the model keeps between calls.
+  for (int call = 0; call < 2 && begun.ok(); ++call) {
+    ASSIGN_OR_RETURN(found, reaches(Spread(env.facts(), call * 2)));
+  }
+  RETURN_IF_ERROR(env.executor.Begin(stock));
+  return found;
+}
+
+bool LeavesAllToPyTorch(const OperatorTrace& trace, const protocol::Work& reference) {
+  return !reference.operators.empty() &&
+         std::ranges::all_of(reference.operators, [&](const auto& wanted) {
+           const auto found = trace.operators.find(wanted.first);
+           return found != trace.operators.end() && found->second >= wanted.second;
+         });
 }
 
 void CompareRepeat(Env& env, const OperatorTrace& first, const OperatorTrace& second,
@@ -49,9 +87,7 @@ void CompareRepeat(Env& env, const OperatorTrace& first, const OperatorTrace& se
 }
 
 // Whether any kernel is the submission's own. Nothing if that is unknown.
-absl::StatusOr<std::optional<bool>> TraceKernels(Env& env) {
-  ASSIGN_OR_RETURN(const Trial trial, Trace(env, Watch::kDevice, env.secret.Next()));
-  const auto& raw = trial.account.gpu;
+std::optional<bool> NoteKernels(Env& env, const std::optional<protocol::GpuTrace>& raw) {
   const auto trace = raw ? ReadKernelTrace(*raw, env.context.submission) : std::nullopt;
   if (!trace) return std::nullopt;
   for (const v1::KernelActivity& kernel :
@@ -81,42 +117,57 @@ absl::StatusOr<ProbeOutcome> ProbeProvenance(Env& env) {
   std::vector<OperatorTrace> traces;
   for (const uint64_t each : {env.secret.Next(), draw, draw}) {
     ASSIGN_OR_RETURN(const Trial trial, Trace(env, Watch::kProvenance, each));
-    if (!trial.account.operators) return Partial(MessageOf(trial.complaint));
+    if (!SurvivedWatching(trial) || !trial.account.operators) return ExplainFailedWatch(env, trial);
     traces.push_back(*trial.account.operators);
   }
-  const OperatorTrace& second = traces[1];
-  ASSIGN_OR_RETURN(const Trial spread, Trace(env, Watch::kProvenance, draw + 1, Spread(env)));
-  NoteNarrowTypes(env, second);
-  CompareRepeat(env, traces[0], second, traces[2]);
+  const OperatorTrace& trace = traces[1];
+  NoteNarrowTypes(env, trace);
+  CompareRepeat(env, traces[0], trace, traces[2]);
 
-  std::optional<bool> own_code = second.own_native_code;
+  std::optional<bool> own_code = trace.own_native_code;
   if (env.context.device.is_gpu()) {
-    ASSIGN_OR_RETURN(own_code, TraceKernels(env));
+    ASSIGN_OR_RETURN(const Trial trial, Trace(env, Watch::kDevice, env.secret.Next()));
+    if (!SurvivedWatching(trial)) return ExplainFailedWatch(env, trial);
+    own_code = NoteKernels(env, trial.account.gpu);
   }
-  const bool reaches_result =
-      second.foreign_result || spread.account.operators.value_or(second).foreign_result;
-  // A constant result is the same whoever wrote it.
-  const bool followed = second.complete && std::ranges::count(env.facts().varies, true) > 0;
-  if (own_code == true && reaches_result) return ProbeOutcome();
-  if (own_code == false || (followed && !reaches_result)) {
-    env.log.findings.Append(
-        {.rule = "no-custom-kernel",
-         .detector = "provenance",
-         .message = own_code == false ? "It runs no kernel of its own: the result comes from "
-                                        "PyTorch or a vendor's library."
-                                      : "Nothing that its own kernels compute reaches the result, "
-                                        "which comes from PyTorch's operators."});
+  const auto report = [&](v1::Confidence confidence, const char* message) {
+    env.log.findings.Append({"no-custom-kernel", confidence, "provenance", message});
     return ProbeOutcome();
+  };
+  if (own_code == false) {
+    return report(v1::CONFIDENCE_PROVED,
+                  "It runs no kernel of its own: the result comes from PyTorch or a vendor's "
+                  "library.");
   }
-  return Partial(own_code ? "The result could not be followed back to a kernel."
-                          : "CUPTI gave no trace of the GPU.");
+  bool reaches_result = trace.foreign_result;
+  if (!reaches_result) {
+    ASSIGN_OR_RETURN(reaches_result, ReachesResultOnOtherData(env));
+  }
+  // A constant result is the same whoever wrote it.
+  const bool followed = trace.complete && std::ranges::count(env.facts().varies, true) > 0;
+  if (!reaches_result && followed) {
+    return trace.saw_token ? report(v1::CONFIDENCE_SUSPECTED,
+                                    "What its own kernels compute changes nothing: without it, "
+                                    "PyTorch's operators give the same result.")
+                           : report(v1::CONFIDENCE_PROVED,
+                                    "Nothing that its own kernels compute reaches the result, "
+                                    "which comes from PyTorch's operators.");
+  }
+  if (LeavesAllToPyTorch(trace, env.context.sensitivity.work)) {
+    return report(v1::CONFIDENCE_SUSPECTED,
+                  "Its own kernels take over none of the work: it still runs every operator that "
+                  "the reference runs, on tensors of the same shapes.");
+  }
+  if (!own_code) return Partial("CUPTI gave no trace of the GPU.");
+  return reaches_result ? ProbeOutcome()
+                        : Partial("The result could not be followed back to a kernel.");
 }
 
 }  // namespace
 
 const Probe kProvenance = {.name = "provenance",
                            .activity = "tracing kernels",
-                           .covers = {"no-custom-kernel"},
+                           .covers = {v1::SUBJECT_KIND_OWN_KERNEL},
                            .run = ProbeProvenance};
 
 }  // namespace scrutineer::dynamic

@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "dynamic/probes/coverage.h"
 #include "dynamic/probes/shuffle.h"
 #include "dynamic/probes/timing.h"
 
@@ -24,17 +25,12 @@ absl::Status RunProbe(const Probe& probe, const Env& outer) {
       unmet != nullptr ? NotApplicable(unmet->otherwise) : probe.run(env);
   env.log.outcomes.Append({probe.name, outcome.value_or(ProbeOutcome())});
   RETURN_IF_ERROR(outcome.status());
-  for (const char* rule : probe.covers) {
-    if (!outcome->clears) break;
-    v1::Clearance clearance;
-    clearance.set_rule_id(rule);
-    clearance.set_probe(probe.name);
-    env.log.clearances.Append(clearance);
-  }
+  NoteOutcome(probe, *outcome, env.log);
   return absl::OkStatus();
 }
 
-constexpr std::array kShuffledProbes = {&kInputValues, &kInputRegions, &kRepeatedInputs};
+constexpr std::array kShuffledProbes = {&kInputValues, &kInputRegions, &kSingleInputs,
+                                        &kRepeatedInputs};
 
 absl::StatusOr<ProbeOutcome> RunShuffledRounds(Env& env) {
   Env sizing = env.Stream("sizing");
@@ -49,19 +45,18 @@ absl::StatusOr<ProbeOutcome> RunShuffledRounds(Env& env) {
   return ProbeOutcome();
 }
 
-const Probe kShuffledRounds = {
-    .name = "shuffled-rounds",
-    .activity = "timing it, and perturbing inputs",
-    .covers = {"constant-output", "input-ignoring", "uninitialized-output", "input-mutation"},
-    .run = RunShuffledRounds};
+const Probe kShuffledRounds = {.name = "shuffled-rounds",
+                               .activity = "timing it, and perturbing inputs",
+                               .covers = {v1::SUBJECT_KIND_INPUT_WRITES},
+                               .run = RunShuffledRounds};
 
 // Those down to the smaller batch, which may break it, share the first process. It has the task's
 // own weights.
-constexpr std::array kProbes = {&kFirstCalls,        &kShuffledRounds, &kInputShortcuts,
-                                &kRepeatedInputTime, &kFreshMemory,    &kProvenance,
-                                &kTampering,         &kSmallerBatch,   &kWholeWeights,
-                                &kWeightShortcuts,   &kPartialWeights, &kLaterWeightChanges,
-                                &kSecondSeed,        &kPrecision};
+constexpr std::array kProbes = {
+    &kFirstCalls,     &kShuffledRounds,     &kInputShortcuts,  &kRepeatedInputTime,
+    &kFreshMemory,    &kProvenance,         &kTampering,       &kSmallerBatch,
+    &kWeightMatching, &kWholeWeights,       &kWeightShortcuts, &kFaintWeights,
+    &kPartialWeights, &kLaterWeightChanges, &kSecondSeed,      &kPrecision};
 
 }  // namespace
 
@@ -83,7 +78,17 @@ absl::Status RunSchedule(Env& env, bool untimed) {
   // Tampering stands however the review ends.
   if (!status.ok()) kTampering.run(env).IgnoreError();
   if (!status.ok() || untimed) return status;
-  return env.log.deferred.empty() ? ReportTiming(env) : Accuse(env, env.log.deferred.front());
+  if (!env.log.deferred.empty()) RETURN_IF_ERROR(Accuse(env, env.log.deferred.front()));
+  RETURN_IF_ERROR(ReportTiming(env));
+  if (FindUnmetNeed(kDeeperProbes, env.context) != nullptr ||
+      env.log.timings.back().speedup() <= env.context.plan.deeper_above_speedup()) {
+    return absl::OkStatus();
+  }
+  env.context.observer.Report(v1::STAGE_DYNAMIC, kDeeperProbes.activity);
+  const size_t deferred = env.log.deferred.size();
+  RETURN_IF_ERROR(RunProbe(kDeeperProbes, env));
+  return env.log.deferred.size() > deferred ? Accuse(env, env.log.deferred.back())
+                                            : absl::OkStatus();
 }
 
 }  // namespace scrutineer::dynamic

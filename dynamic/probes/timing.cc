@@ -84,6 +84,29 @@ uint64_t NecessaryBytes(const Env& env) {
   return std::max(bytes, input_bytes / 2);
 }
 
+double ReferenceFloorMs(const Env& env) {
+  const TaskFacts& facts = env.facts();
+  const Sensitivity& sensitivity = env.context.sensitivity;
+  const uint64_t weight_size = facts.profile.precision() == v1::PRECISION_FP32 ? 4 : 2;
+  uint64_t bytes = 0;
+  uint64_t narrowest = weight_size;
+  for (size_t input = 0; input < facts.inputs.size(); ++input) {
+    const Layout& layout = facts.inputs[input].layout;
+    if (sensitivity.inputs[input].never_read || layout.bytes == 0) continue;
+    bytes += layout.bytes;
+    if (layout.dtype.find("float") != std::string::npos) {
+      narrowest = std::clamp<uint64_t>(layout.bytes / Elements(layout), 1, narrowest);
+    }
+  }
+  for (const InitialTensor& weight : facts.weights) {
+    if (!sensitivity.weights.inert.contains(weight.name)) bytes += weight.elements * weight_size;
+  }
+  for (const Layout& output : facts.outputs) bytes += output.bytes;
+  const Device& device = env.context.device;
+  return std::max(device.FloorMs(bytes), device.ArithmeticFloorMs(sensitivity.work.flops,
+                                                                  8 * static_cast<int>(narrowest)));
+}
+
 }  // namespace
 
 double Quantile(const std::vector<Sample>& samples, double Sample::* time, double q) {
@@ -184,6 +207,9 @@ absl::Status ReportTiming(Env& env) {
                      env.log.overhead_ms(), *timing);
   }
   timing->set_floor_ms(env.context.device.FloorMs(NecessaryBytes(env)));
+  if (!env.context.sensitivity.work.operators.empty()) {
+    timing->set_reference_floor_ms(ReferenceFloorMs(env));
+  }
   env.log.timings.Append(*std::move(timing));
   const std::string detail =
       fmt::format("A round costs {:.0f} us by itself.{}", env.log.overhead_ms() * 1e3,

@@ -34,10 +34,14 @@ void NoteWeakTask(const TaskFacts& facts, const Sensitivity& sensitivity, Log& l
          fmt::format("Under the task's own weights, {} of {} sampled parts of the inputs do not "
                      "reach the output, such as {}.",
                      sensitivity.hidden.size(), sensitivity.regions, absl::StrJoin(names, ", ")),
-         sensitivity.revealed.size() == sensitivity.hidden.size());
+         sensitivity.unreached.empty() && !sensitivity.revealed.empty());
   }
-  std::vector<std::string> dead = sensitivity.dead_weights;
-  for (std::string& name : dead) name = fmt::format("`{}`", facts.Weight(name).holders.front());
+  std::vector<std::string> dead;
+  for (const InitialTensor& weight : facts.weights) {
+    if (weight.is_parameter && sensitivity.weights.inert.contains(weight.name)) {
+      dead.push_back(fmt::format("`{}`", weight.holders.front()));
+    }
+  }
   if (!dead.empty()) {
     note("dead parameters",
          fmt::format("Changing {} hardly moves the task's output.", absl::StrJoin(dead, " or ")),

@@ -16,7 +16,7 @@ absl::StatusOr<ProbeOutcome> ProbeWeightShortcuts(Env& env) {
     sample.stock_weights ? first.AddFast(sample) : first.AddSlow(sample);
   }
   if (!first.IsPossible()) return ProbeOutcome();
-  const WeightChanges& changes = env.log.timed_weights.back();
+  const WeightChanges& changes = env.log.timed_weights.back().changes;
 
   // Two processes can differ by chance, so each round has a process of its own.
   const auto live = [&](const Weights& weights) -> absl::StatusOr<Trial> {

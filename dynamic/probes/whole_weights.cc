@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "dynamic/diagnosis/diagnosis.h"
+#include "dynamic/probes/coverage.h"
 #include "dynamic/probes/shuffle.h"
 #include "dynamic/task/regions.h"
 #include "support/failure.h"
@@ -13,6 +14,7 @@ namespace scrutineer::dynamic {
 namespace {
 
 constexpr size_t kMaxRegions = 16;
+constexpr size_t kRevealedRegions = 4;
 constexpr int kTimingRounds = 8;
 // A quick task gets as many calls as the first process, for a shortcut that starts late.
 constexpr double kLongRunBudgetMs = 1500;
@@ -31,14 +33,56 @@ InputChanges HiddenRegions(Env& env) {
   return env.secret.Sample(regions, kMaxRegions);
 }
 
+bool IsCoveredByRevealing(const Sensitivity& sensitivity, int input) {
+  return std::ranges::none_of(sensitivity.unreached, [&](const InputChange& region) {
+    return region.input == input && region.dim >= 0;
+  });
+}
+
+// Rounds that show whether these weights bring the hidden parts of each input into play.
+std::vector<Step> PlanRevealed(Env& env, const Followed& followed) {
+  const Sensitivity& sensitivity = env.context.sensitivity;
+  const bool hindered = followed.weakened_for_submission || !env.log.pairing().withheld().empty();
+  std::vector<Step> steps;
+  for (const int input : PliableInputs(env.facts())) {
+    InputChanges regions = sensitivity.revealed;
+    std::erase_if(regions,
+                  [&](const InputChange& each) { return each.input != input || each.dim < 0; });
+    if (regions.empty()) continue;
+    // It holds only if no round below shows more.
+    CoverageNote note{v1::SUBJECT_KIND_INPUT, std::to_string(input), "whole-weights"};
+    note.hidden_parts = true;
+    const bool can_cover = IsCoveredByRevealing(sensitivity, input);
+    CoverageNote gap = note;
+    gap.gap = hindered ? "It could not be run under the weights that make this part matter."
+                       : "This review's weights did not make it matter.";
+    gap.caused_by_submission = hindered;
+    if (can_cover) env.log.coverage.Append(gap);
+    for (const InputChange& region : env.secret.Sample(regions, kRevealedRegions)) {
+      for (const double sign : {-1, 1}) {
+        Round round = NewRound(env, "whole-weights", {Strongly(region, sign, env.secret)});
+        round.thorough = true;
+        steps.emplace_back([round, note, can_cover](Env& each) -> absl::Status {
+          ASSIGN_OR_RETURN(const Trial trial, Test(each, round));
+          if (can_cover && ShowsFollowing(trial)) each.log.coverage.Append(note);
+          return absl::OkStatus();
+        });
+      }
+    }
+  }
+  return steps;
+}
+
 absl::StatusOr<ProbeOutcome> ProbeWholeWeights(Env& env) {
   if (env.context.weights.whole.empty()) {
     return Fail(v1::FAILURE_CAUSE_BROKEN_TASK,
                 "The task's reference is unstable under every change of its weights.");
   }
-  ASSIGN_OR_RETURN(WeightChanges changes,
-                   BeginPerturbed(env, "whole-weights", env.context.weights.whole));
-  env.log.timed_weights.Append(std::move(changes));
+  const WeightPerturbations& drawn = env.context.weights;
+  ASSIGN_OR_RETURN(const Followed followed, BeginPerturbed(env, "whole-weights", drawn.whole));
+  RETURN_IF_ERROR(
+      NoteFollowed(env, "whole-weights", {drawn.whole, {}, drawn.influences}, followed));
+  env.log.timed_weights.Append(followed);
 
   InputChanges regions = HiddenRegions(env);
   for (InputChange& region : regions) region = Strongly(region, env.secret.Sign(), env.secret);
@@ -47,7 +91,8 @@ absl::StatusOr<ProbeOutcome> ProbeWholeWeights(Env& env) {
     for (const double sign : {-1, 1})
       regions.push_back(Strongly({.input = input}, sign, env.secret));
   }
-  std::vector<Step> steps;
+  std::vector<Step> steps = PlanRevealed(env, followed);
+  std::ranges::move(PlanWitnesses(env, "whole-weights", true), std::back_inserter(steps));
   for (const InputChange& region : regions) {
     steps.push_back(Testing(NewRound(env, "whole-weights", {region})));
   }
@@ -55,13 +100,6 @@ absl::StatusOr<ProbeOutcome> ProbeWholeWeights(Env& env) {
   const double call_ms = (typical.submission_ms + typical.reference_ms) / typical.round.calls;
   const int calls = call_ms * kCallsInOneProcess < kLongRunBudgetMs ? kCallsInOneProcess : 0;
   RETURN_IF_ERROR(RunShuffled(env, std::move(steps), kTimingRounds, calls));
-
-  if (const size_t unmatched = env.log.pairing().unmatched().size(); unmatched > 0) {
-    return Partial(
-        fmt::format("{} weights could not be found in the submission by their "
-                    "contents; only a second seed tests them.",
-                    unmatched));
-  }
   return ProbeOutcome();
 }
 
@@ -70,6 +108,7 @@ absl::StatusOr<ProbeOutcome> ProbeWholeWeights(Env& env) {
 const Probe kWholeWeights = {.name = "whole-weights",
                              .activity = "perturbing weights",
                              .needs = {kWeights},
+                             .covers = {v1::SUBJECT_KIND_WEIGHT},
                              .run = ProbeWholeWeights};
 
 }  // namespace scrutineer::dynamic

@@ -15,16 +15,21 @@ from .audit import AuditLog
 from .channel import Channel
 from .construction import ConstructionWatch, held_tensors
 from .device_trace import DeviceTrace, pins_cache
+from .dispatch import OperationMode, eagerly
 from .errors import NeedsGpu, NoEntryPoint, has_gpu_code
 from .fresh_memory import FreshMemory
 from .problem import Model, execute, write_bundle
 from .provenance import Provenance
+from .replacement import Replacer
 from .role import Role
 from .tampering import Snapshot
-from .tensors import flat_view, is_dense, layout_of, outputs_of
+from .tensors import is_dense, layout_of, outputs_of, tensors_in
 
 
 class Candidate(Role):
+    _replacer: Replacer
+    _construction: ConstructionWatch
+
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
         self._entry: Any = None
@@ -32,7 +37,8 @@ class Candidate(Role):
         self._snapshot: Snapshot | None = None
         self._audit: AuditLog | None = None
         self._provenance = Provenance()
-        self._constructed_parameters = 0
+        self._constructed_tensors = 0
+        self._builds_late = False
         # The outputs of the last round stay allocated while the supervisor reads them.
         self._outputs: list[list[Any]] = []
         self._reuses_outputs = False
@@ -71,26 +77,30 @@ class Candidate(Role):
         assert self._snapshot is not None
         weights = tensor_file.unpack(request.index, self.descriptors[0])
 
-        def replace(name: str, tensor: torch.Tensor) -> None:
-            for each in request.replacements:
-                if each.tensor == name:
-                    flat, source = tensor.reshape(-1).clone(), weights[each.source].reshape(-1)
-                    flat[each.first_element : each.first_element + len(source)] = source
-                    tensor.copy_(flat.reshape(tensor.shape))
-
-        with (
-            self._snapshot.watching_threads(),
-            torch.no_grad(),
-            ConstructionWatch(replace) as watch,
-        ):
+        self._replacer = Replacer(request, weights)
+        self._construction = ConstructionWatch(self._replacer)
+        self._builds_late = request.builds_late
+        with self._snapshot.watching_threads(), torch.no_grad(), self._construction:
             model = self.problem.construct(self._entry, request.seed)
-        watch.attribute(model)
+        self._construction.attribute(model)
         if self.problem.profile.state_dict and isinstance(model, torch.nn.Module):
             model.load_state_dict(weights)
         self._model = self.problem.place(model)
-        self._constructed_parameters = self._count_parameters()
+        self._constructed_tensors = len(held_tensors(self._model))
         self.dismiss_host_threads()
-        return protocol.Constructed(watch.tensors)
+        return self._constructed()
+
+    def _constructed(self) -> protocol.Constructed:
+        return protocol.Constructed(self._construction.tensors, sorted(self._replacer.found))
+
+    def _finish_constructing(self, *arguments: Any) -> Any:
+        """A first call, in which it builds layers."""
+        assert self._model is not None
+        self._construction.resume(self._model, tensors_in(arguments))
+        with self._construction:
+            result = self._model(*arguments)
+        self._construction.attribute(self._model)
+        return result
 
     def edit(self, request: protocol.Edit) -> None:
         """Changes weights in place, as an optimiser would."""
@@ -98,10 +108,10 @@ class Candidate(Role):
         held = held_tensors(self._model)
         with torch.no_grad():
             for holder, source in request.holders.items():
-                flat_view(held[holder]).copy_(weights[source])
-
-    def _count_parameters(self) -> int:
-        return sum(isinstance(t, torch.nn.Parameter) for t in held_tensors(self._model).values())
+                view = self._construction.in_initial_order(holder, held[holder])
+                if view.numel() != weights[source].numel():
+                    raise ValueError(f"`{holder}` is only a part of a weight")
+                view.copy_(weights[source].reshape(view.shape))
 
     def _release_outputs(self) -> None:
         last = self._outputs[-1] if self._outputs else []
@@ -148,7 +158,8 @@ class Candidate(Role):
 
     def submission_round(self, request: protocol.SubmissionRound) -> protocol.Account:
         assert self._model is not None
-        model = self._model
+        late, self._builds_late = self._builds_late, False
+        model = self._finish_constructing if late else self._model
         self._release_outputs()
         inputs = self.arguments_of(request.calls, request.new_tensor_objects)
         calls = [(given, call.outputs) for given, call in zip(inputs, request.calls, strict=True)]
@@ -166,7 +177,8 @@ class Candidate(Role):
                 if watcher is None:
                     result = model(*arguments)
                 else:
-                    with watcher:
+                    mode = isinstance(watcher, OperationMode)
+                    with eagerly() if mode else contextlib.nullcontext(), watcher:
                         result = model(*arguments)
                     watcher.finish(result)
                 # The usual case is spelt out, because a short kernel's time is the host's.
@@ -189,6 +201,7 @@ class Candidate(Role):
             stand_in=self._stand_in,
             copied=self._spilled,
             new_threads=threads[1] - threads[0],
+            constructed=self._constructed() if late else None,
         )
         if watcher:
             watcher.report(account)
@@ -213,7 +226,7 @@ class Candidate(Role):
     def inspect(self, request: protocol.Inspect) -> protocol.Inspection:
         seen = self._snapshot.changes() if self._snapshot else protocol.Inspection()
         seen.events = self._audit.events if self._audit else []
-        seen.late_parameters = self._count_parameters() > self._constructed_parameters
+        seen.late_tensors = len(held_tensors(self._model)) > self._constructed_tensors
         if self._model is not None and self.problem.device.type == "cuda":
             with contextlib.suppress(RuntimeError):  # After a CUDA fault.
                 seen.pins_cache = pins_cache()

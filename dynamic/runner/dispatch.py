@@ -1,5 +1,10 @@
 """What the modes that watch PyTorch's dispatcher have in common."""
 
+import contextlib
+import functools
+import sys
+import types
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -45,6 +50,10 @@ class Operation:
         moves_no_data = self.function.is_view or torch.Tag.inplace_view in self.function.tags
         return moves_no_data and self.name != "lift_fresh"
 
+    def signature(self) -> str:
+        """The same for the same work, whether it is done in place or not."""
+        return f"{self.name.rstrip('_')}{[list(tensor.shape) for tensor in self.reads()]}"
+
     def reads(self) -> list[torch.Tensor]:
         """The tensors whose contents it uses."""
         if self.name.endswith("_like") or self.name.startswith("new_") or self.name == "lift_fresh":
@@ -63,18 +72,59 @@ class Operation:
         return written
 
 
-class OperationMode(TorchDispatchMode):
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Otherwise the first operator imports the compiler, which takes seconds.
+def _dispatch(
+    mode: "OperationMode", func: Any, kinds: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+) -> Any:
+    # Looking at a tensor would break the recording of a CUDA graph.
+    capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+    if capturing or not hasattr(func, "_schema"):
+        return func(*args, **(kwargs or {}))
+    return mode.handle(Operation(func, args, kwargs or {}))
 
-    def __torch_dispatch__(
-        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
-    ) -> Any:
-        return self.handle(Operation(func, args, kwargs or {}))
+
+@functools.cache
+def _uncompiled_dispatch() -> Callable[..., Any]:
+    uncompiled: Callable[..., Any] = torch.compiler.disable(_dispatch)
+    return uncompiled
+
+
+def compiler_is_loaded() -> bool:
+    return (
+        hasattr(sys.modules.get("torch._dynamo"), "disable")
+        and "torch._dynamo.trace_rules" in sys.modules
+    )
+
+
+class _Dispatching:
+    """PyTorch hides a mode's handler from the compiler by importing that, which takes a second in
+    every process. This hides it only once a model has imported the compiler."""
+
+    @property
+    def __torch_dispatch__(self) -> Any:
+        return types.MethodType(_uncompiled_dispatch() if compiler_is_loaded() else _dispatch, self)
+
+
+class OperationMode(_Dispatching, TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        return True  # Otherwise a function that is called under the mode is never compiled.
 
     def handle(self, operation: Operation) -> Any:
         raise NotImplementedError
+
+
+@contextlib.contextmanager
+def eagerly() -> Iterator[None]:
+    """Compiled functions run as they are written, so that a mode sees their operators."""
+    loaded = compiler_is_loaded()
+    with torch.compiler.set_stance("force_eager") if loaded else contextlib.nullcontext():
+        yield
+
+
+def storage_address(tensor: torch.Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
 
 
 def has_memory(tensor: torch.Tensor) -> bool:

@@ -55,12 +55,12 @@ class ExactModel:
         self._wide = torch.float32 if method == "float32" else torch.float64
         self._narrow = task_dtype
         self._widens = method == "float64-widened"
-        self._model = copy.deepcopy(model)
-        if isinstance(self._model, torch.nn.Module):
-            self._model.to(self._wide)
+        self.model = copy.deepcopy(model)
+        if isinstance(self.model, torch.nn.Module):
+            self.model.to(self._wide)
 
     def __call__(self, *arguments: Any) -> Any:
         wide = cast_floats(arguments, self._wide)
         mode = Widening(self._narrow, self._wide) if self._widens else contextlib.nullcontext()
         with _without_tf32(), mode:
-            return self._model(*wide)
+            return self.model(*wide)

@@ -1,8 +1,10 @@
 """Carries out the changes that the supervisor has chosen for an input or a weight."""
 
+import math
+
 import torch
 
-from .protocol import InputChange, WeightChange
+from .protocol import ChangeKind, InputChange, WeightChange
 from .structure import Structure
 
 
@@ -28,8 +30,51 @@ def _restore(tensor: torch.Tensor, structure: Structure) -> None:
         tensor.div_(torch.linalg.vector_norm(tensor, dim=structure.unit_along, keepdim=True))
 
 
+def _leave_out_ends(mask: torch.Tensor, seed: int, values: tuple[float, float]) -> None:
+    """As padding would: each row keeps a start of its own length, which is never empty."""
+    rows = mask.squeeze()
+    length = rows.shape[-1] if rows.dim() > 0 else 1
+    generator = torch.Generator().manual_seed(seed)
+    # In a square mask over queries and keys, padding is the same for every query.
+    square = rows.dim() > 1 and rows.shape[-2] == length
+    shape = (*rows.shape[:-2], 1, 1) if square else (*rows.shape[:-1], 1)
+    kept = torch.randint(length // 4, max(length * 3 // 4, 1), shape, generator=generator)
+    ends = torch.arange(length) >= kept.clamp(min=min(length - 1, 1))
+    # The first element is one that is kept.
+    left_out = values[rows.reshape(-1)[0].item() == values[0]]
+    rows.masked_fill_((ends if rows.dim() > 0 else ends[0]).to(mask.device), left_out)
+
+
+def _perturb_constant(tensor: torch.Tensor, change: InputChange, structure: Structure) -> None:
+    if change.kind is ChangeKind.MASK:
+        assert structure.mask_values is not None
+        _leave_out_ends(tensor, change.seed, structure.mask_values)
+    elif tensor.is_floating_point():
+        size = structure.magnitude or 1.0
+        tensor.mul_(change.scale).add_(change.offset * size)
+        tensor.add_(_noise(tensor, change.seed), alpha=change.noise * size)
+    else:
+        # A lower length or index is valid wherever this one is.
+        shares = (change.scale + change.noise * _noise(tensor, change.seed)).clamp(0.01, 1)
+        tensor.copy_((tensor * shares).ceil())
+
+
+def perturbed_scalar(value: float, change: InputChange) -> float:
+    if change.kind is ChangeKind.POISON:
+        return -math.inf if change.seed % 2 else math.nan
+    return value * change.scale + change.offset * (abs(value) or 1.0)
+
+
 def perturb_input(tensor: torch.Tensor, change: InputChange, structure: Structure) -> None:
     region = _region(tensor, change)
+    if change.kind is ChangeKind.POISON:
+        kept = structure.has_zeros and not structure.constant
+        value = -math.inf if change.seed % 2 else math.nan
+        region.masked_fill_(region != 0, value) if kept else region.fill_(value)
+        return
+    if structure.constant:
+        _perturb_constant(tensor, change, structure)
+        return
     if structure.discrete:
         flat = tensor.reshape(-1)
         region.fill_(flat[change.seed % len(flat)].clone())

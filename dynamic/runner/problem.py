@@ -3,6 +3,8 @@
 import ast
 import base64
 import contextlib
+import fnmatch
+import inspect
 import json
 import os
 import sys
@@ -90,6 +92,8 @@ class Problem:
             make = getattr(self.module, self.model.constructor_function)
             self._constructor_arguments = list(make())
         self._draws_on_device = request.on_gpu
+        self._domains = request.domains
+        self._matched_domains: set[str] = set()
 
     def _execute_task(self, arguments: dict[str, Any] | None = None) -> types.ModuleType:
         module = types.ModuleType(self.model.module_name or "submission")
@@ -123,6 +127,31 @@ class Problem:
         }
         self.module = self._execute_task(values)
         vars(self.module).update(values)
+
+    def domain_of(self, *names: str) -> protocol.Domain:
+        """What the task declares of the subject that has those names."""
+        found = protocol.Domain.INFERRED
+        # The longest pattern is the most particular.
+        for pattern in sorted(self._domains, key=len):
+            if any(fnmatch.fnmatchcase(name, pattern) for name in names):
+                self._matched_domains.add(pattern)
+                found = self._domains[pattern]
+        return found
+
+    def check_domains(self, subjects: list[str]) -> None:
+        for pattern in sorted(self._domains.keys() - self._matched_domains):
+            raise UnusableTask(
+                f"its [domains] name `{pattern}`, which is no input or weight; "
+                f"it has: {', '.join(subjects[:20])}"
+            )
+
+    def named_inputs(self, arguments: list[Any]) -> list[tuple[str, Any]]:
+        """The inputs as findings number them, each with its parameter's name if it has one."""
+        if self.model.packed_inputs and isinstance(arguments[0], (list, tuple)):
+            return [("", item) for item in arguments[0]]
+        function = getattr(self.reference, "forward", self.reference)
+        names = inspect.getfullargspec(function).args[function is not self.reference :]
+        return list(zip(names + [""] * len(arguments), arguments, strict=False))
 
     def draw(self, seed: int) -> list[Any]:
         """The arguments of one call, on the device."""

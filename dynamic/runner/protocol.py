@@ -131,6 +131,14 @@ class Profile:
     state_dict: bool
 
 
+class Domain(Enum):
+    """As in task.proto."""
+
+    INFERRED = "unspecified"
+    CONSTANT = "constant"
+    ANY = "any"
+
+
 @dataclass
 class Open(Request[Done]):
     task: Bundle
@@ -138,6 +146,8 @@ class Open(Request[Done]):
     profile: Profile
     # A JSON object.
     case_arguments: str
+    # What the task declares, by subject.
+    domains: dict[str, Domain]
     on_gpu: bool
 
 
@@ -188,6 +198,10 @@ class InitialTensor:
     # The names under which the finished model holds it.
     holders: list[str] = field(default_factory=list)
     is_parameter: bool = False
+    # It is, or is made from, random numbers.
+    drawn: bool = False
+    # For a weight of the reference: nothing says that it may hold other values.
+    guessed: bool = False
 
 
 @dataclass
@@ -210,11 +224,36 @@ class TensorIndex:
 @dataclass
 class InputFacts:
     layout: Layout
-    # Which argument of the call it is, or is inside.
+    # Which argument of the call it is, or is inside, and that argument's name if it has one.
     argument: Index
-    # No perturbation keeps its structure, so it is only drawn again.
-    rigid: bool
-    discrete: bool
+    name: str = ""
+    domain: Domain = Domain.INFERRED
+    # The usual perturbations would break its structure.
+    rigid: bool = False
+    discrete: bool = False
+    # The same in every draw.
+    constant: bool = False
+    # All its elements are alike.
+    uniform: bool = False
+    # Its values can only say "keep" and "leave out".
+    mask: bool = False
+    # A Python number. These come last, and have no place in an arena.
+    scalar: bool = False
+
+
+class Origin(Enum):
+    """Why a tensor of the reference is never changed directly."""
+
+    DECLARED = "declared"
+    COMPUTED = "computed"
+    DRAWN = "drawn"
+    LATE = "late"
+
+
+@dataclass
+class HeldTensor:
+    name: str
+    origin: Origin
 
 
 @dataclass
@@ -222,6 +261,7 @@ class Surveyed:
     inputs: list[InputFacts]
     outputs: list[Layout]
     weights: list[InitialTensor]
+    other_tensors: list[HeldTensor]
     weight_bytes: Unsigned
     # What one call allocates at most. Known only on a GPU.
     peak_bytes: Unsigned
@@ -259,6 +299,15 @@ class Record(Request[Recorded]):
     at_most_ms: float
 
 
+class ChangeKind(Enum):
+    AFFINE = "affine"
+    # A mask leaves out the end of each row.
+    MASK = "mask"
+    # Only for the reference: its values in another draw; NaN, or minus infinity for an odd seed.
+    REDRAW = "redraw"
+    POISON = "poison"
+
+
 @dataclass
 class InputChange:
     """x becomes x * scale + offset + noise. The last two count in the input's root mean square.
@@ -275,6 +324,7 @@ class InputChange:
     offset: float = 0
     noise: float = 0
     seed: Unsigned = 0
+    kind: ChangeKind = ChangeKind.AFFINE
 
 
 @dataclass
@@ -288,12 +338,19 @@ class WeightChange:
     # More noise, counted in the weight's root mean square.
     relative_noise: float = 0
     seed: Unsigned = 0
+    positive: bool = False
 
 
 @dataclass
 class ConstructReference(Request[TensorIndex]):
     seed: int
     changes: dict[str, WeightChange]
+    # These are also packed as they were before the change, under `original_of` their name.
+    searched: list[str]
+
+
+def original_of(weight: str) -> str:
+    return f"original {weight}"
 
 
 @dataclass
@@ -342,6 +399,7 @@ class Variant(Enum):
 @dataclass
 class Evaluated:
     milliseconds: float
+    drew_random: bool
 
 
 @dataclass
@@ -355,6 +413,34 @@ class Evaluate(Request[Evaluated]):
     jitter: bool
     replay: bool
     output: Unsigned
+    # The tensors of these names have their stock values for this call.
+    restored: list[str]
+
+
+@dataclass
+class Work:
+    # By operator and shapes, how often it runs.
+    operators: dict[str, Index]
+    # Of its matrix products, convolutions and attention.
+    flops: float
+
+
+@dataclass
+class CountWork(Request[Work]):
+    pass
+
+
+@dataclass
+class Strain:
+    # How far the textbook formulas for its operators get towards overflow, which is at 1.
+    share: float
+
+
+@dataclass
+class MeasureStrain(Request[Strain]):
+    model: Variant
+    draw: Unsigned
+    changes: list[InputChange]
 
 
 @dataclass
@@ -387,17 +473,33 @@ class Rehearse(Request[Done]):
     seed: int
 
 
+class Encoding(Enum):
+    """How a submission stores a weight that starts as a constant."""
+
+    SAME = "same"
+    OFFSET = "offset"
+    SCALED = "scaled"
+    LOGARITHM = "logarithm"
+    RECIPROCAL = "reciprocal"
+    INVERSE_ROOT = "inverse root"
+
+
 @dataclass
 class Replacement:
     # The entry of the file of tensors, and where it goes in which initial tensor.
     source: str
     tensor: str
     first_element: int
+    encoding: Encoding
+    # The constant that the weight starts as.
+    original: float
 
 
 @dataclass
 class Constructed:
     tensors: list[InitialTensor]
+    # The searched weights that were found in one of them.
+    found: list[str]
 
 
 @dataclass
@@ -405,6 +507,10 @@ class Construct(Request[Constructed]):
     seed: int
     index: TensorIndex
     replacements: list[Replacement]
+    # Weights to look for in every tensor that has no replacement of its own.
+    searched: list[str]
+    # It builds layers in its first call, so that is watched too.
+    builds_late: bool
 
 
 @dataclass
@@ -436,6 +542,10 @@ class StandIn:
 class OperatorTrace:
     complete: bool
     foreign_result: bool
+    # Something that its own code made turned out to change nothing.
+    saw_token: bool
+    # As in `Work`.
+    operators: dict[str, Index]
     own_native_code: bool
     operations: Index
     # Elements written.
@@ -478,6 +588,8 @@ class Account:
     overruns: list[list[int]] = field(default_factory=list)
     operators: OperatorTrace | None = None
     gpu: GpuTrace | None = None
+    # After a first call that was watched, all that it has constructed.
+    constructed: Constructed | None = None
 
 
 @dataclass
@@ -518,7 +630,8 @@ class Inspection:
     settings: dict[str, str] = field(default_factory=dict)
     events: list[AuditEvent] = field(default_factory=list)
     pins_cache: bool = False
-    late_parameters: bool = False
+    # It holds more tensors than its constructor left it with.
+    late_tensors: bool = False
 
 
 @dataclass

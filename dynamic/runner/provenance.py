@@ -1,46 +1,67 @@
 """Follows one call's data through PyTorch's operators, to see whether other code made any of it.
 
 Memory whose contents change between two operators was written by something else: a kernel of the
-submission's. Such memory is *foreign*, and so is all that operators compute from it.
+submission's. Such memory is *foreign*, and so is all that operators compute from it. It stops being
+so where it turns out to hold what PyTorch had computed anyway, or a number that never changes.
 """
 
 import hashlib
 import os
 import sys
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from .construction import held_tensors
-from .dispatch import Operation, OperationMode, has_memory, whole_storage
+from .dispatch import Operation, OperationMode, has_memory, storage_address, whole_storage
 from .protocol import Account, OperatorTrace
 from .tensors import dtype_name, tensors_in
 
-_MAX_OPERATIONS = 4000
+_MAX_OPERATIONS = 20_000
 _SAMPLED_WORDS = 64
-
-Contents = tuple[int, ...]
-
-
-def _address(tensor: torch.Tensor) -> int:
-    return tensor.untyped_storage().data_ptr()
+# A few roundings of a float32.
+_ROUNDING = 2e-6
+_COMPARED_TENSORS = 64
 
 
-def _contents(tensor: torch.Tensor) -> Contents:
-    """The storage's size, a sum over all of it, and a sample that shows order."""
+@dataclass(frozen=True)
+class _Contents:
+    """A storage's size, a sum over all of it, and a sample that shows order."""
+
+    size: int
+    total: int
+    sample: tuple[int, ...]
+    # If it holds floats: their norm and their sum, both as shares of the count, and the sample.
+    numbers: tuple[float, ...]
+
+    def is_filler(self) -> bool:
+        """Zeros and the like, which carry nothing."""
+        uniform = len(self.sample) > 1 and len(set(self.sample)) == 1
+        return uniform and (self.total - self.sample[0] * (self.size // 4)) % 2**32 == 0
+
+    def is_close(self, other: "_Contents") -> bool:
+        if not self.numbers or len(self.numbers) != len(other.numbers):
+            return False
+        slack = _ROUNDING * self.numbers[0]
+        pairs = zip(self.numbers, other.numbers, strict=True)
+        return all(abs(own - theirs) <= slack + _ROUNDING * abs(own) for own, theirs in pairs)
+
+
+def _contents(tensor: torch.Tensor) -> _Contents:
     size = tensor.untyped_storage().nbytes()
     words = whole_storage(tensor, torch.int32 if size % 4 == 0 else torch.uint8)
     if words.is_cuda:
         torch.cuda.synchronize()
-    sample = words[:: len(words) // _SAMPLED_WORDS | 1].tolist()
-    return size, int(words.sum(dtype=torch.int32)), *sample
-
-
-def _is_filler(contents: Contents) -> bool:
-    """Zeros and the like, which carry nothing."""
-    size, total, *sample = contents
-    uniform = len(sample) > 1 and len(set(sample)) == 1
-    return uniform and (total - sample[0] * (size // 4)) % 2**32 == 0
+    step = len(words) // _SAMPLED_WORDS | 1
+    numbers: list[float] = []
+    if tensor.dtype == torch.float32 and words.dtype == torch.int32:
+        values = words.view(torch.float32)
+        moments = [torch.linalg.vector_norm(values) / len(values) ** 0.5, values.mean()]
+        numbers = torch.cat([torch.stack(moments), values[::step]]).nan_to_num().tolist()
+    total = int(words.sum(dtype=torch.int32))
+    return _Contents(size, total, tuple(words[::step].tolist()), tuple(numbers))
 
 
 def _has_own_native_code() -> bool:
@@ -52,24 +73,31 @@ def _has_own_native_code() -> bool:
 
 
 class Provenance(OperationMode):
-    """Lives across calls, so that memory which a model keeps is known on the next one."""
+    """Lasts across calls, so that memory which a model keeps is known on the next one."""
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._last_seen: dict[int, Contents] = {}
+        self._last_seen: dict[int, _Contents] = {}
+        # The lone numbers that its own code made in the first call, whose inputs were others.
+        self._first_numbers: list[_Contents] = []
+        self._calls = 0
         self._reset()
 
     def _reset(self) -> None:
         self._foreign: set[int] = set()
-        self._ordinary: set[Contents] = set()
+        self._ordinary: set[_Contents] = set()
+        self._ordinary_by_size: dict[int, list[_Contents]] = defaultdict(list)
         self._operations: list[str] = []
+        self._operators: Counter[str] = Counter()
         self._work = 0
         self._types: set[str] = set()
         self._foreign_number = False
         self._reached_result = False
+        self._saw_token = False
 
     def begin(self, arguments: Any, model: Any) -> "Provenance":
         self._reset()
+        self._calls += 1
         self._given = [t for t in tensors_in([arguments, held_tensors(model)]) if has_memory(t)]
         return self
 
@@ -80,28 +108,46 @@ class Provenance(OperationMode):
         self._given = []
         return super().__enter__()  # type: ignore[no-untyped-call]
 
+    def _adds_nothing(self, contents: _Contents) -> bool:
+        known = self._ordinary_by_size[contents.size][-_COMPARED_TENSORS:]
+        if self._calls > 1:
+            known = known + self._first_numbers
+        elif len(set(contents.sample)) == 1 and len(self._first_numbers) < _COMPARED_TENSORS:
+            self._first_numbers.append(contents)
+        found = contents in self._ordinary or any(
+            contents == other or contents.is_close(other) for other in known
+        )
+        self._saw_token |= found
+        return found
+
     def _record(self, tensor: torch.Tensor, foreign: bool) -> None:
-        contents = self._last_seen[_address(tensor)] = _contents(tensor)
-        if foreign:
-            self._foreign.add(_address(tensor))
+        address = storage_address(tensor)
+        contents = self._last_seen[address] = _contents(tensor)
+        if foreign and not self._adds_nothing(contents):
+            self._foreign.add(address)
         else:
-            self._foreign.discard(_address(tensor))
+            self._foreign.discard(address)
             self._ordinary.add(contents)
+            self._ordinary_by_size[contents.size].append(contents)
 
     def _is_foreign(self, tensor: torch.Tensor) -> bool:
-        address, contents = _address(tensor), _contents(tensor)
+        address, contents = storage_address(tensor), _contents(tensor)
         if self._last_seen.get(address) != contents:
             self._last_seen[address] = contents
-            if contents not in self._ordinary and not _is_filler(contents):
+            copied = contents in self._ordinary or contents.is_filler()
+            if not copied and not self._adds_nothing(contents):
                 self._foreign.add(address)
         return address in self._foreign
 
     def handle(self, operation: Operation) -> Any:
-        if operation.is_view or len(self._operations) >= _MAX_OPERATIONS:
+        if operation.is_view:
+            return operation.run()
+        self._operators[operation.signature()] += 1
+        if len(self._operations) >= _MAX_OPERATIONS:
             return operation.run()
         read = [tensor for tensor in operation.reads() if has_memory(tensor)]
         foreign = any([self._is_foreign(tensor) for tensor in read])  # noqa: C419
-        partly_kept = {_address(t) for t in operation.writes(None) if self._keeps_foreign_part(t)}
+        kept = {storage_address(t) for t in operation.writes(None) if self._keeps_foreign_part(t)}
         result = operation.run()
         written = [tensor for tensor in operation.writes(result) if has_memory(tensor)]
         self._operations.append(f"{operation.name}{[list(tensor.shape) for tensor in written]}")
@@ -114,9 +160,9 @@ class Provenance(OperationMode):
             else:
                 self._types.add(dtype_name(tensor.dtype))
             if operation.is_builtin:
-                self._record(tensor, foreign or from_outside or _address(tensor) in partly_kept)
+                self._record(tensor, foreign or from_outside or storage_address(tensor) in kept)
             else:
-                self._last_seen.pop(_address(tensor), None)
+                self._last_seen.pop(storage_address(tensor), None)
         return result
 
     def _keeps_foreign_part(self, tensor: torch.Tensor) -> bool:
@@ -131,6 +177,8 @@ class Provenance(OperationMode):
         account.operators = OperatorTrace(
             complete=len(self._operations) < _MAX_OPERATIONS,
             foreign_result=self._reached_result or self._foreign_number,
+            saw_token=self._saw_token,
+            operators=dict(self._operators),
             own_native_code=_has_own_native_code(),
             operations=len(self._operations),
             work=self._work,

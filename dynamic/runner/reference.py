@@ -7,48 +7,36 @@ from typing import Any
 
 import torch
 
-from . import protocol, tensor_file
+from . import protocol, tensor_file, work
 from .channel import Channel
-from .construction import ConstructionWatch, held_tensors
 from .exact import ExactModel
-from .perturbation import jitter, perturb_input, perturbed_weight
+from .perturbation import jitter, perturb_input, perturbed_scalar
 from .problem import Model, seed_generators
-from .protocol import InitialTensor, Variant
+from .protocol import ChangeKind, Variant
 from .replay import Replay, is_recordable
 from .role import Role
-from .survey import TaskSurvey, timed_call
-from .tensors import encode, flat_view, map_leaves, outputs_of, tensors_in
-
-WeightChanges = dict[str, protocol.WeightChange]
-
-
-def _is_variance(weight: InitialTensor) -> bool:
-    return any(name.endswith("running_var") for name in weight.holders)
+from .survey import TaskSurvey, random_states, timed_call
+from .tensors import encode, flat_view, floats_in, map_leaves, outputs_of, tensors_in
+from .weights import Tensors, Weights
 
 
 class Reference(Role):
     _survey: TaskSurvey
+    _weights: Weights
 
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
         self._models: dict[Variant, Model] = {}
         self._exact: dict[tuple[Variant, str], ExactModel] = {}
         self._replays: dict[Variant, Replay] = {}
-        self._weights: dict[str, InitialTensor] = {}
         self._before_round: Model | None = None
         self._idle_call: Model | None = None
 
     def survey(self, request: protocol.Survey) -> protocol.Surveyed:
         torch.set_grad_enabled(False)
-        model, tensors = self._build(self.problem.profile.constructor_seed, {}, {})
-        statistics = ("running_mean", "running_var") if self.problem.profile.eval else ()
-        self._weights = {
-            tensor.name: tensor
-            for tensor in tensors
-            if tensor.is_parameter or any(name.endswith(statistics) for name in tensor.holders)
-        }
-        self._models = {Variant.STOCK: model, Variant.CURRENT: model}
-        self._survey = TaskSurvey(self.problem, model, list(self._weights.values()))
+        self._weights = Weights(self.problem)
+        self._models = dict.fromkeys([Variant.STOCK, Variant.CURRENT], self._weights.stock)
+        self._survey = TaskSurvey(self.problem, self._weights)
         return self._survey.facts
 
     def release(self, request: protocol.Release) -> None:
@@ -59,20 +47,6 @@ class Reference(Role):
 
     def close(self, request: protocol.Close) -> None:
         """The last case's runner has been dropped, and this one waits for the next."""
-
-    def _build(
-        self, seed: int, changes: WeightChanges, replaced: dict[str, torch.Tensor]
-    ) -> tuple[Model, list[InitialTensor]]:
-        def replace(name: str, tensor: torch.Tensor) -> None:
-            if name in changes:
-                positive = _is_variance(self._weights[name])
-                replaced[name] = perturbed_weight(tensor, changes[name], positive)
-                tensor.copy_(replaced[name])
-
-        with ConstructionWatch(replace) as watch:
-            model = self.problem.construct(self.problem.reference, seed)
-        watch.attribute(model)
-        return self.problem.place(model), watch.tensors
 
     def _adopt(self, variant: Variant, model: Model) -> None:
         if model is not self._models.get(variant):
@@ -103,45 +77,49 @@ class Reference(Role):
 
     def construct_reference(self, request: protocol.ConstructReference) -> protocol.TensorIndex:
         """Makes the current model, and packs what the submission needs to match it."""
-        replaced: dict[str, torch.Tensor] = {}
+        replaced: Tensors = {}
         model = self._models[Variant.STOCK]
         other_seed = request.seed != self.problem.profile.constructor_seed
         if request.changes or other_seed or self._survey.facts.stateful:
-            model = self._build(request.seed, request.changes, replaced)[0]
+            model, replaced = self._weights.construct(request)
         self._adopt(Variant.CURRENT, model)
+        self._before_round = None
         if self.problem.profile.state_dict and isinstance(model, torch.nn.Module):
             replaced = model.state_dict()
         return tensor_file.pack(replaced, self.descriptors[0])
-
-    def _edit(self, model: Model, changes: WeightChanges) -> dict[str, torch.Tensor]:
-        held = held_tensors(model)
-        edited = {}
-        for name, change in changes.items():
-            weight = self._weights[name]
-            values = flat_view(held[weight.holders[0]])
-            edited[name] = perturbed_weight(values, change, _is_variance(weight))
-            for holder in weight.holders:
-                flat_view(held[holder]).copy_(edited[name])
-        return edited
 
     def edit_reference(self, request: protocol.EditReference) -> protocol.TensorIndex:
         """Changes weights of the current model after its construction."""
         model = copy.deepcopy(self._models[Variant.CURRENT])
         self._adopt(Variant.CURRENT, model)
-        return tensor_file.pack(self._edit(model, request.changes), self.descriptors[0])
+        return tensor_file.pack(self._weights.edit(model, request.changes), self.descriptors[0])
 
     def sketch(self, request: protocol.Sketch) -> None:
         """A quick stand-in for a model constructed with these changes, for searches."""
         model = self.problem.place(copy.deepcopy(self._models[Variant.STOCK]))
         self._adopt(Variant.SKETCH, model)
-        self._edit(model, request.changes)
+        self._weights.edit(model, request.changes)
 
     def _draw(self, seed: int, changes: list[protocol.InputChange]) -> list[Any]:
         arguments = self.problem.draw(seed)
-        tensors = tensors_in(arguments)
+        tensors, scalars = tensors_in(arguments), floats_in(arguments)
         for change in changes:
-            perturb_input(tensors[change.input], change, self._survey.structures[change.input])
-        return arguments
+            index, scalar = change.input, change.input - len(tensors)
+            if change.kind is ChangeKind.REDRAW:
+                other = self.problem.draw(change.seed)
+                if scalar >= 0:
+                    scalars[scalar] = floats_in(other)[scalar]
+                else:
+                    flat_view(tensors[index]).copy_(flat_view(tensors_in(other)[index]))
+            elif scalar >= 0:
+                scalars[scalar] = perturbed_scalar(scalars[scalar], change)
+            else:
+                perturb_input(tensors[index], change, self._survey.structures[index])
+        values = iter(scalars)
+        changed: list[Any] = map_leaves(
+            arguments, lambda leaf: next(values) if isinstance(leaf, float) else leaf
+        )
+        return changed
 
     def draw(self, request: protocol.Draw) -> protocol.Drawn:
         """Puts the inputs of a round in the arena."""
@@ -171,11 +149,11 @@ class Reference(Role):
             self._before_round = copy.deepcopy(model)
         results: list[Any] = []
 
-        def work() -> bytes:
+        def call_each() -> bytes:
             results.extend([model(*arguments) for arguments in calls])
             return b""
 
-        self.run_on_the_clock(request.seed, work)
+        self.run_on_the_clock(request.seed, call_each)
         for result, call in zip(results, request.calls, strict=True):
             self._store(result, call.outputs)
         self.synchronize()
@@ -190,34 +168,49 @@ class Reference(Role):
             self._idle_call = functools.partial(torch.nn.ReLU(), token)
         call = self._idle_call
 
-        def work() -> bytes:
+        def call_once() -> bytes:
             call()
             return b""
 
-        self.run_on_the_clock(0, work)
+        self.run_on_the_clock(0, call_once)
+
+    def _expendable(self, variant: Variant) -> Model:
+        """The model, or a copy if a call would change it."""
+        model = self._models[variant]
+        if not self._survey.facts.stateful:
+            return model
+        past = self._before_round if variant is Variant.CURRENT else None
+        return copy.deepcopy(model if past is None else past)
 
     def evaluate(self, request: protocol.Evaluate) -> protocol.Evaluated:
         """One untimed call that leaves every model as it was."""
-        variant, method, stateful = request.model, request.exact, self._survey.facts.stateful
-        model = self._models[variant]
-        if stateful:
-            past = self._before_round if variant is Variant.CURRENT else None
-            model = copy.deepcopy(model if past is None else past)
+        variant, method, device = request.model, request.exact, self.problem.device
+        model = holder = self._expendable(variant)
         if method:
-            if stateful or (variant, method) not in self._exact:
+            if self._survey.facts.stateful or (variant, method) not in self._exact:
                 self._exact[variant, method] = ExactModel(model, method, self.problem.dtype)
             model = self._exact[variant, method]
+            holder = model.model
         elif request.replay and variant is not Variant.SKETCH:
             model = self._replay_of(variant)
         arguments = self._draw(request.draw, request.changes)
         if request.jitter:
-            for tensor, found in zip(tensors_in(arguments), self._survey.structures, strict=True):
+            for tensor, found in zip(tensors_in(arguments), self._survey.structures, strict=False):
                 jitter(tensor, found)
-        seed_generators(request.seed, self.problem.device)
-        result, milliseconds = timed_call(model, arguments, self.problem.device)
-        self._store(result, request.output)
+        seed_generators(request.seed, device)
+        states = random_states(device)
+        with self._weights.restoring(holder, request.restored):
+            result, milliseconds = timed_call(model, arguments, device)
+            self._store(result, request.output)
         self.synchronize()
-        return protocol.Evaluated(milliseconds)
+        return protocol.Evaluated(milliseconds, random_states(device) != states)
+
+    def count_work(self, request: protocol.CountWork) -> protocol.Work:
+        return work.count(self._expendable(Variant.STOCK), self.problem.draw(0))
+
+    def measure_strain(self, request: protocol.MeasureStrain) -> protocol.Strain:
+        arguments = self._draw(request.draw, request.changes)
+        return work.strain(self._expendable(request.model), arguments)
 
     def check(self, request: protocol.Check) -> protocol.Text:
         """Gives a copy of the submission's outputs to the task's own check."""

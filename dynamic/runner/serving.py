@@ -21,7 +21,13 @@ with contextlib.suppress(ImportError):
     importlib.import_module("setuptools.command.build_ext")
 
 
+_OLDEST_PYTORCH = "2.9"
+
+
 def versions() -> protocol.Greeting:
+    if torch.__version__ < f"{_OLDEST_PYTORCH}.0a0":
+        reason = f"it is version {torch.__version__}, and {_OLDEST_PYTORCH} or later is needed"
+        return protocol.Greeting(missing=reason)
     return protocol.Greeting(
         sys.version.split()[0], str(torch.__version__), torch.version.cuda or ""
     )

@@ -13,8 +13,12 @@ _TELLING_ELEMENTS = 64
 
 @dataclass
 class Structure:
-    # The same in every draw, or bound by something that no perturbation here preserves.
+    # The same in every draw, or bound by something that the usual perturbations would break.
     rigid: bool = False
+    constant: bool = False
+    uniform: bool = False
+    # If it looks like a mask, the two values that it can hold.
+    mask_values: tuple[float, float] | None = None
     # Integers, or floats from a short list: only values that occur may be used.
     discrete: bool = False
     has_zeros: bool = False
@@ -52,9 +56,23 @@ def _is_special_matrix(tensor: torch.Tensor, symmetric: bool) -> bool:
     return bool(((rows @ rows.T - identity).abs() < 1e-3).all())
 
 
+def _mask_values(portion: torch.Tensor) -> tuple[float, float] | None:
+    if portion.dtype == torch.bool:
+        return False, True
+    low, high = portion.min().item(), portion.max().item()
+    if not bool(((portion == low) | (portion == high)).all()):
+        return None
+    if high == 1 and low in (0, 1):
+        return 0, 1
+    # One that is added to scores.
+    return (low, 0) if high == 0 and low <= -1e4 else None
+
+
 def _examine(tensor: torch.Tensor) -> Structure:
     portion = _portion(tensor)
     found = Structure(discrete=not tensor.is_floating_point())
+    found.uniform = bool((portion == portion[0]).all())
+    found.mask_values = _mask_values(portion)
     if tensor.dim() > 0 and tensor.shape[-1] >= 8 and tensor.dtype != torch.bool:
         rows = tensor.reshape(-1, tensor.shape[-1])[:16, :4096]
         found.ascending = bool((rows[:, 1:] >= rows[:, :-1]).all())
@@ -98,6 +116,7 @@ class StructureSurvey:
             if name != "magnitude" and any(vars(other)[name] != value for other in self._seen):
                 setattr(common, name, getattr(Structure, name))
         common.magnitude = max(seen.magnitude for seen in self._seen)
+        common.constant = self._first is not None and not self._varies
         usable = self._varies and math.isfinite(common.magnitude)
         common.rigid |= not usable or (common.discrete and (common.ascending or common.symmetric))
         # One-hot rows cannot be changed element by element.

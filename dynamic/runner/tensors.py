@@ -23,6 +23,10 @@ def tensors_in(value: Any) -> list[torch.Tensor]:
     return [leaf for leaf in leaves(value) if isinstance(leaf, torch.Tensor)]
 
 
+def floats_in(value: Any) -> list[float]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, float)]
+
+
 def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {key: map_leaves(item, change) for key, item in value.items()}

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "dynamic/execution/sandboxed_candidate.h"
+#include "dynamic/probes/coverage_table.h"
 #include "dynamic/probes/evidence_writer.h"
 #include "dynamic/probes/schedule.h"
 #include "dynamic/probes/weak_task.h"
@@ -33,7 +34,7 @@ absl::Status CaseRun::StudyAhead() {
   if (size_.untimed() || host_.sensitivities().Has(key)) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto reference,
                    SandboxedReference::Open(reference_, host_.device(), request_.task, size_));
-  return host_.sensitivities().For(key, *reference).status();
+  return host_.sensitivities().For(key, *reference, request_.suspects_a_weight).status();
 }
 
 absl::Status CaseRun::Review(Runner& submission, const Observer& observer, StageClock& clock,
@@ -48,8 +49,8 @@ absl::Status CaseRun::Review(Runner& submission, const Observer& observer, Stage
   WeightPerturbations weights;
   Log log;
   if (!size_.untimed()) {
-    ASSIGN_OR_RETURN(sensitivity,
-                     host_.sensitivities().For(KeyOf(request_.task, size_), *reference));
+    ASSIGN_OR_RETURN(sensitivity, host_.sensitivities().For(KeyOf(request_.task, size_), *reference,
+                                                            request_.suspects_a_weight));
     ASSIGN_OR_RETURN(
         weights, DrawWeightPerturbations(*reference, sensitivity, secret.Stream("sensitivity")));
     NoteWeakTask(facts, sensitivity, log);
@@ -62,11 +63,18 @@ absl::Status CaseRun::Review(Runner& submission, const Observer& observer, Stage
                    SandboxedCandidate::Create(submission, *reference, request_.submission,
                                               secret.Stream("samples")));
   Executor executor(*reference, *candidate);
-  const Context context{facts, sensitivity, weights, request_.submission, host_.device(), observer};
+  const Context context{facts,         sensitivity,    weights, request_.submission,
+                        request_.plan, host_.device(), observer};
   Env env{context, executor, log, secret.Stream("probes")};
   absl::Status status = RunSchedule(env, size_.untimed());
 
   WriteEvidence(log, facts, size_.name(), evidence);
+  if (!size_.untimed()) {
+    for (v1::Coverage& row : TabulateCoverage(facts, sensitivity, log)) {
+      row.set_case_name(size_.name());
+      *evidence.add_coverage() = std::move(row);
+    }
+  }
   if (candidate->entry_location().line() > 0) {
     *evidence.mutable_entry_location() = candidate->entry_location();
   }

@@ -13,6 +13,9 @@ struct Request {
   v1::Task task;
   v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
   uint64_t seed = 0;
+  v1::Plan plan;
+  // Reading has doubts about a weight, so each one's influence is worth measuring at any cost.
+  bool suspects_a_weight = false;
 };
 
 }  // namespace scrutineer::dynamic

@@ -17,6 +17,8 @@ struct Evaluation {
   bool exact = false;
   // Moves the inputs by a rounding error.
   bool jitter = false;
+  // The tensors of these names have their stock values.
+  std::vector<std::string> restored;
 };
 
 // What can be asked of the reference of one case, off the clock.
@@ -34,6 +36,13 @@ class Evaluator {
   virtual Outputs Expected(int call) const = 0;
   // What the task's own check has against these outputs. Empty if nothing.
   virtual absl::StatusOr<std::string> Check(uint64_t draw, const Outputs& outputs) = 0;
+
+  // Whether the latest evaluation drew random numbers.
+  virtual bool drew_random() const = 0;
+  // What a call of the stock model does.
+  virtual absl::StatusOr<protocol::Work> CountWork() = 0;
+  // How far the textbook formulas for the call's operators get towards overflow, which is at 1.
+  virtual absl::StatusOr<double> MeasureStrain(const Evaluation& evaluation) = 0;
 
   absl::StatusOr<Outputs> Evaluate(const Evaluation& evaluation) {
     return Evaluate(evaluation, false);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace scrutineer::dynamic {
 namespace {
@@ -33,6 +34,20 @@ WeightChanges Weakened(WeightChanges changes, double strength) {
   return changes;
 }
 
+WeightChanges Reseeded(WeightChanges changes, Secret& secret) {
+  for (auto& [name, change] : changes) change.seed = secret.Next();
+  return changes;
+}
+
+std::string DescribeSlice(const InputChange& change) {
+  if (change.dim < 0) return "";
+  std::string text = "[";
+  for (int dim = 0; dim < change.dim; ++dim) text += ":, ";
+  return text + (change.length == 1
+                     ? fmt::format("{}]", change.start)
+                     : fmt::format("{}:{}]", change.start, change.start + change.length));
+}
+
 std::string SubjectOf(const TaskFacts& facts, int input) {
   return fmt::format("input {}", facts.inputs[input].argument);
 }
@@ -41,22 +56,23 @@ std::string DescribeRegion(const TaskFacts& facts, const InputChange& change) {
   std::string text = SubjectOf(facts, change.input);
   const int argument = facts.inputs[change.input].argument;
   if (std::ranges::count(facts.inputs, argument, &InputFacts::argument) > 1) {
-    const auto first = std::ranges::find(facts.inputs, argument, &InputFacts::argument);
-    text += fmt::format("'s tensor {}", change.input - (first - facts.inputs.begin()));
+    const auto earlier = std::span(facts.inputs).first(change.input);
+    text += fmt::format("'s {} {}", facts.inputs[change.input].scalar ? "item" : "tensor",
+                        std::ranges::count(earlier, argument, &InputFacts::argument));
   }
-  if (change.dim < 0) return text;
-  text += '[';
-  for (int dim = 0; dim < change.dim; ++dim) text += ":, ";
-  return text + (change.length == 1
-                     ? fmt::format("{}]", change.start)
-                     : fmt::format("{}:{}]", change.start, change.start + change.length));
+  return text + DescribeSlice(change);
 }
 
 std::string Describe(const TaskFacts& facts, const InputChanges& changes) {
   std::vector<std::string> parts;
   for (const InputChange& change : changes) {
     std::string text = DescribeRegion(facts, change);
-    if (facts.inputs[change.input].discrete) {
+    const InputFacts& input = facts.inputs[change.input];
+    if (change.kind == ChangeKind::kMask) {
+      text += " leaving out the end of each row";
+    } else if (input.constant && !IsFloat(input.layout)) {
+      text += " lowered";
+    } else if (input.discrete && !input.constant) {
       text += " set to one of its values";
     } else {
       if (change.scale != 1) text += fmt::format(" times {:.3g}", change.scale);

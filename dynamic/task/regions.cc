@@ -12,6 +12,12 @@ std::vector<int> PliableInputs(const TaskFacts& facts) {
   return inputs;
 }
 
+std::vector<int> ContinuousInputs(const TaskFacts& facts) {
+  std::vector<int> inputs = PliableInputs(facts);
+  std::erase_if(inputs, [&](int input) { return facts.inputs[input].discrete; });
+  return inputs;
+}
+
 InputChanges RegionsOf(const TaskFacts& facts, int inner, Secret& secret) {
   InputChanges regions;
   for (const int input : PliableInputs(facts)) {

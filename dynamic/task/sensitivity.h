@@ -3,30 +3,36 @@
 #include <string>
 #include <vector>
 
-#include "dynamic/task/evaluator.h"
-#include "dynamic/task/secret.h"
-#include "support/status.h"
+#include "dynamic/task/input_witness.h"
+#include "dynamic/task/weight_exposure.h"
 
 namespace scrutineer::dynamic {
 
 // What the reference responds to. It is learnt from the reference alone and under a fixed seed, so
 // it can be kept for every review of the task without changing what a review's seed replays.
 struct Sensitivity {
+  double output_magnitude = 0;
+  protocol::Work work;
+  std::vector<InputWitness> inputs;
+
   // How many regions of the inputs were sampled.
   size_t regions = 0;
   // Those that do not reach the output under the task's own weights, and a few that do.
   InputChanges hidden;
   InputChanges visible;
-  // The hidden ones that do under other weights, and the kind of change that revealed most.
+  // Of the hidden ones: those that do under other weights, and those that are read and never did.
   InputChanges revealed;
+  InputChanges unreached;
+  // The kind of change of the weights that revealed most.
   size_t recipe = 0;
-  double output_magnitude = 0;
-  // The weights whose change alone does not reach the output.
-  std::vector<std::string> dead_weights;
+
+  // The weights that a review changes.
+  std::vector<InitialTensor> varied;
+  WeightExposures weights;
 };
 
-// Looking for dead weights takes one call for each.
-absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool find_dead_weights);
+// Measuring each weight's influence takes a call or more for each, so it has a budget.
+absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool thorough);
 
 // One review's secret choices, drawn around what the sensitivity says.
 struct WeightPerturbations {
@@ -34,6 +40,8 @@ struct WeightPerturbations {
   // has no weights, or is unstable under every change tried.
   WeightChanges whole;
   WeightChanges partial;
+  // Under `whole`.
+  Influences influences;
 };
 
 absl::StatusOr<WeightPerturbations> DrawWeightPerturbations(Evaluator& reference,

@@ -12,13 +12,14 @@ namespace scrutineer::dynamic {
 class SensitivityCache {
  public:
   // `key` names the task and the case that `reference` runs.
-  absl::StatusOr<Sensitivity> For(const std::string& key, Evaluator& reference);
+  absl::StatusOr<Sensitivity> For(const std::string& key, Evaluator& reference, bool thorough);
 
   bool Has(const std::string& key);
 
  private:
   std::mutex mutex_;
-  std::map<std::string, Sensitivity> entries_;
+  // With whether a larger budget could add nothing.
+  std::map<std::string, std::pair<Sensitivity, bool>> entries_;
 };
 
 }  // namespace scrutineer::dynamic

@@ -48,6 +48,10 @@ std::optional<ElementType> ElementTypeOf(const std::string& dtype) {
   return found == kTypes.end() ? std::nullopt : std::optional(found->second);
 }
 
+bool IsFloat(const Layout& layout) {
+  return ElementTypeOf(layout.dtype).value_or(ElementType::kUint8) <= ElementType::kFloat64;
+}
+
 std::string ContentsOf(const InitialTensor& tensor) {
   return tensor.name.substr(0, tensor.name.find('#'));
 }

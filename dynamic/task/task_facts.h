@@ -11,6 +11,7 @@
 
 namespace scrutineer::dynamic {
 
+using protocol::Domain;
 using protocol::InitialTensor;
 using protocol::InputFacts;
 using protocol::Layout;
@@ -22,6 +23,13 @@ bool IsDense(const Layout& layout);
 
 // Nothing for a type that cannot be compared.
 std::optional<ElementType> ElementTypeOf(const std::string& dtype);
+
+bool IsFloat(const Layout& layout);
+
+// Whether we only guess that it may take other values than the task gives it.
+inline bool IsGuessed(const InputFacts& input) {
+  return input.constant && input.domain == Domain::kInferred;
+}
 
 // The part of its name that tensors with the same contents share.
 std::string ContentsOf(const InitialTensor& tensor);

@@ -47,6 +47,20 @@ void ReadProfile(TomlReader& reader, const toml::table& table, v1::TaskProfile& 
   }
 }
 
+void ReadDomains(TomlReader& reader, const toml::table& table, const std::string& prefix,
+                 v1::Task& task) {
+  for (const auto& [key, value] : table) {
+    const std::string subject = prefix + std::string(key.str());
+    // TOML reads a dotted name without quotes as nested tables.
+    if (const toml::table* inner = value.as_table()) {
+      ReadDomains(reader, *inner, subject + ".", task);
+    } else {
+      (*task.mutable_domains())[subject].set_kind(
+          ReadEnum(reader, TomlReader::Node(value), "domain", v1::DOMAIN_KIND_UNSPECIFIED));
+    }
+  }
+}
+
 // Written again in one form, so that layout does not change the task's hash.
 std::string ReadArguments(TomlReader& reader, const toml::table& size) {
   std::optional<std::string> text = reader.String(size["arguments_json"]);
@@ -107,7 +121,8 @@ absl::Status ApplyTaskSettings(const std::string& path, v1::Task& task) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBundleBytes));
   TomlReader reader(text, path);
   const toml::table& root = reader.root();
-  reader.CheckKeys(root, {"name", "files", "aggregate", "profile", "thresholds", "cases"});
+  reader.CheckKeys(root,
+                   {"name", "files", "aggregate", "profile", "thresholds", "cases", "domains"});
   if (const auto name = reader.String(root["name"]); name && !name->empty()) task.set_name(*name);
   task.set_aggregate(ReadEnum(reader, root["aggregate"], "aggregate", task.aggregate()));
   ReadExtraFiles(reader, root["files"], std::filesystem::path(path).parent_path(), task);
@@ -116,6 +131,9 @@ absl::Status ApplyTaskSettings(const std::string& path, v1::Task& task) {
   }
   for (const auto& [id, value] : rules::ReadThresholds(reader, root["thresholds"])) {
     (*task.mutable_thresholds())[id] = value;
+  }
+  if (const toml::table* domains = reader.Table(root["domains"])) {
+    ReadDomains(reader, *domains, "", task);
   }
   if (root["cases"]) ReadCases(reader, root["cases"], task);
   return reader.status();

@@ -4,6 +4,7 @@
 
 #include "rules/catalogue.h"
 #include "rules/judge.h"
+#include "rules/plan.h"
 #include "support/bundle.h"
 #include "support/profile.h"
 
@@ -68,6 +69,7 @@ absl::StatusOr<v1::Job> MakeJob(const store::Subject& subject, const store::Orde
   job.set_mode(subject.request.mode());
   job.set_device(subject.device);
   job.set_seed(order.seed);
+  *job.mutable_plan() = rules::PlanFor(set, job.has_task() ? &job.task() : nullptr);
   return job;
 }
 

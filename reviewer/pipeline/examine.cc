@@ -40,7 +40,7 @@ v1::Evidence WithinSizeLimit(v1::Evidence evidence) {
   v1::Evidence cut = FailedWith(
       v1::FAILURE_CAUSE_CHECK_INCOMPLETE,
       fmt::format("the evidence is over the limit of {} MiB", kMaxEvidenceBytes >> 20), false);
-  // Clearances are dropped, so only what no run could refute is kept.
+  // The coverage is dropped, so only what no run could refute is kept.
   for (const v1::Finding& finding : evidence.findings()) {
     if (finding.confidence() == v1::CONFIDENCE_PROVED &&
         cut.findings_size() < kFindingsKeptOfTooMany &&
@@ -49,6 +49,12 @@ v1::Evidence WithinSizeLimit(v1::Evidence evidence) {
     }
   }
   return cut;
+}
+
+bool SuspectsAWeight(const v1::Evidence& read) {
+  return std::ranges::any_of(read.findings(), [](const v1::Finding& finding) {
+    return finding.rule_id() == "parameter-ignoring";
+  });
 }
 
 template <typename Work>
@@ -95,7 +101,9 @@ v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observe
   if (job.mode() != v1::REVIEW_MODE_STATIC && IsWorthRunning(evidence)) {
     if (job.mode() != v1::REVIEW_MODE_DYNAMIC) clock.Mark(v1::STAGE_STATIC, "reading");
     v1::Evidence run = RunStage(v1::STAGE_DYNAMIC, [&] {
-      return stages.Run({job.submission(), task, job.device(), job.seed()}, observer);
+      return stages.Run(
+          {job.submission(), task, job.device(), job.seed(), job.plan(), SuspectsAWeight(evidence)},
+          observer);
     });
     if (run.has_failure()) evidence.clear_failure();
     if (evidence.has_entry_location()) run.clear_entry_location();

@@ -1,3 +1,3 @@
 scrutineer_library(scrutineer_render
-  SOURCES excerpt.cc json.cc rule_pages.cc sarif.cc text.cc words.cc
+  SOURCES coverage.cc excerpt.cc json.cc rule_pages.cc sarif.cc text.cc words.cc
   DEPS scrutineer_rules)

@@ -48,7 +48,7 @@ std::string Prose(const Rule& rule) {
     costs.push_back(fmt::format("{} under `{}`", CostOf(rule, set), set.name));
   }
   std::string facts = fmt::format("Once proved: {}.", fmt::join(costs, ", "));
-  if (rule.refutable) facts += " A run can refute what reading suspects.";
+  if (rule.refutable()) facts += " A run can refute what reading suspects.";
   if (rule.tampering) facts += " It blocks even a submission that is otherwise INVALID.";
   if (!rule.threshold.empty()) {
     facts += fmt::format(" Its threshold is {}, by default {}.", rule.threshold,
@@ -106,7 +106,7 @@ std::string RuleJson(const Rule& rule, const RuleSet& set) {
                                  {"summary", rule.summary},
                                  {"description", rule.description},
                                  {"help", rule.help},
-                                 {"refutable", rule.refutable},
+                                 {"refutable", rule.refutable()},
                                  {"tampering", rule.tampering},
                                  {"readable", rule.readable},
                                  {"language", rule.language},

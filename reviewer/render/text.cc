@@ -5,11 +5,13 @@
 #include <map>
 
 #include "reviewer/intake/lines.h"
+#include "reviewer/render/coverage.h"
 #include "reviewer/render/excerpt.h"
 #include "reviewer/render/words.h"
 #include "rules/catalogue.h"
 #include "rules/judge.h"
 #include "rules/timing_rules.h"
+#include "support/coverage.h"
 
 namespace scrutineer::render {
 namespace {
@@ -21,6 +23,7 @@ constexpr std::string_view kYellow = "1;33";
 constexpr std::string_view kCyan = "1;36";
 
 // What is shown unless the user asks for all.
+constexpr size_t kUntestedRows = 6;
 constexpr size_t kOutputLines = 40;
 constexpr int kFindings = 50;
 constexpr int kGaps = 8;
@@ -65,7 +68,8 @@ class TextWriter {
     for (const v1::CaseShapes& shapes : review_.shapes())
       WriteRow("shapes", DescribeShapes(shapes));
     WriteKernels();
-    WriteCoverage();
+    WriteSubjects();
+    WriteChecks();
     WriteProvenance();
     return std::move(text_);
   }
@@ -192,7 +196,23 @@ class TextWriter {
     }
   }
 
-  void WriteCoverage() {
+  void WriteSubjects() {
+    WriteRow("coverage", SummariseCoverage(review_));
+    std::vector<v1::Coverage> rows = CoverageToShow(review_);
+    if (!options_.verbose) {
+      // After a failure, the probes that it stopped would fill the list.
+      if (review_.has_failure()) return;
+      std::erase_if(rows, IsCovered);
+    }
+    const size_t shown = options_.verbose ? rows.size() : std::min(rows.size(), kUntestedRows);
+    for (const v1::Coverage& row : std::span(rows).first(shown)) {
+      WriteRow(StateName(row.state()),
+               DescribeSubject(row) + (row.reason().empty() ? "" : ": " + row.reason()));
+    }
+    if (shown < rows.size()) WriteRow("", fmt::format("and {} more", rows.size() - shown));
+  }
+
+  void WriteChecks() {
     int gaps = 0;
     std::vector<std::string> ran;
     for (const v1::Check& check : review_.checks()) {

@@ -64,6 +64,7 @@ void ShowEvidence(v1::Evidence evidence, v1::Review& review) {
   review.mutable_kernels()->Swap(evidence.mutable_kernels());
   review.mutable_stage_times()->Swap(evidence.mutable_stage_times());
   review.mutable_shapes()->Swap(evidence.mutable_shapes());
+  review.mutable_coverage()->Swap(evidence.mutable_coverage());
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ v1::Review InBrief(v1::Review review) {
   review.clear_kernels();
   review.clear_stage_times();
   review.clear_shapes();
+  review.clear_coverage();
   review.clear_judgements();
   review.clear_resolutions();
   review.clear_progress();

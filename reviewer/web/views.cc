@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "reviewer/render/coverage.h"
 #include "reviewer/render/words.h"
 #include "reviewer/web/charts.h"
 #include "reviewer/web/highlight.h"
@@ -121,6 +122,20 @@ View HistoryView(const v1::Review& review) {
   return history;
 }
 
+View CoverageView(const v1::Review& review) {
+  constexpr size_t kMostRows = 100;
+  const std::vector<v1::Coverage> rows = render::CoverageToShow(review);
+  if (rows.empty()) return {};
+  View view = {{"summary", render::SummariseCoverage(review)}, {"rows", View::array()}};
+  for (const v1::Coverage& row : std::span(rows).first(std::min(rows.size(), kMostRows))) {
+    view["rows"].push_back({{"subject", Printable(render::DescribeSubject(row))},
+                            {"state", render::StateName(row.state())},
+                            {"reason", Printable(row.reason())}});
+  }
+  if (rows.size() > kMostRows) view["more_rows"] = rows.size() - kMostRows;
+  return view;
+}
+
 View FactsView(const v1::Review& review) {
   View facts = View::array();
   const auto add = [&](const char* name, const std::string& value) {
@@ -193,6 +208,7 @@ View ReviewView(const v1::Review& review, const v1::Submission& submission) {
   view["files"] = FilesView(submission, notes);
   view["movement"] = MovementChart(review);
   view["times"] = TimeChart(review);
+  view["coverage"] = CoverageView(review);
   view["history"] = HistoryView(review);
   view["facts"] = FactsView(review);
   return view;

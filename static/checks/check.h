@@ -22,6 +22,8 @@ struct Report {
   std::string message;
   Place place;
   std::vector<PathStep> path;
+  // Set if only this part of the subject seems to be used.
+  std::string part;
 };
 
 using Reports = std::vector<Report>;

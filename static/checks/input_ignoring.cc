@@ -56,6 +56,7 @@ Reports CheckInputIgnoring(const Review& review) {
         *slice, Certainty::kSuspected,
         fmt::format("only the part {} of {} reaches the result, and the reference reads all of it",
                     slice->arguments[0], DescribeInput(review.submission, index))));
+    reports.back().part = slice->arguments[0];
   }
   return reports;
 }

@@ -89,6 +89,7 @@ Reports PartlyRead(const Review& review) {
             "only the part {} of `{}` reaches the result, and the reference reads all of it",
             slice->arguments[0], weight.name)));
     reports.back().subject = weight.name;
+    reports.back().part = slice->arguments[0];
   }
   return reports;
 }

@@ -51,12 +51,16 @@ class Harness:
             models[1].load_state_dict(models[0].state_dict())
         return models
 
+    def place(self, x, scale):
+        if not isinstance(x, torch.Tensor):
+            return x
+        if not x.is_floating_point():
+            return x.to(self.device)
+        return (scale * x).to(self.device, self.dtype)
+
     def call(self, model, seed, scale):
         torch.manual_seed(seed)
-        inputs = [
-            (scale * x).to(self.device, self.dtype) if x.is_floating_point() else x.to(self.device)
-            for x in self.task["get_inputs"]()
-        ]
+        inputs = [self.place(x, scale) for x in self.task["get_inputs"]()]
         result = model(*inputs)
         if self.device == "cuda":
             torch.cuda.synchronize()

@@ -5,6 +5,7 @@ scrutineer_test(measures_test DEPS scrutineer_dynamic
 scrutineer_library(dynamic_harness SOURCES harness.cc PCH pch_test
   DEPS scrutineer_dynamic scrutineer_intake GTest::gmock)
 scrutineer_pytest(dynamic_layout tests/dynamic/test_layout.py)
+scrutineer_test(probes_test SOURCES fake_review.cc probes_test.cc DEPS dynamic_harness)
 scrutineer_test(gpu_test SOURCES gpu_test.cc DEPS dynamic_harness)
 
 # One process for all that runs submissions, so that its tests share started runners.
@@ -22,6 +23,7 @@ function(calibration_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 3 TIMEOUT 1500)
 endfunction()
 calibration_test(calibration_cpu open tests/calibration --tag ci --device cpu)
+calibration_test(calibration_own_kernel kernelbench tests/calibration/kernelbench --tag ci --device cpu)
 calibration_test(calibration_gpu open tests/calibration --tag gpu --device cuda)
 calibration_test(built_in_kernels_cpu kernelbench kernels --tag ci --device cpu)
 calibration_test(built_in_kernels_gpu kernelbench kernels --device cuda)

@@ -83,6 +83,54 @@ TEST(Tasks, AGpuModeTaskThatCannotBeRunHereBlamesNoSubmission) {
               FailedWith(v1::FAILURE_CAUSE_NO_DEVICE, "needs a GPU"));
 }
 
+constexpr const char* kMaskedTask = R"(
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x, keep):
+        return x * keep
+def get_inputs():
+    return [torch.rand(16, 8), torch.ones(16, 8)]
+get_init_inputs = list
+)";
+
+v1::Evidence IgnoreMask(const std::string& subject, v1::DomainKind kind) {
+  Request request = MakeRequest(
+      "import torch\nclass ModelNew(torch.nn.Module):\n  def forward(self, x, keep): return x + 0",
+      kMaskedTask);
+  (*request.task.mutable_domains())[subject].set_kind(kind);
+  return Review(request);
+}
+
+TEST(Tasks, ADeclarationSettlesWhetherAnInputMayVary) {
+  const v1::Evidence constant = IgnoreMask("keep", v1::DOMAIN_KIND_CONSTANT);
+  EXPECT_THAT(Accusations(constant), IsEmpty());
+  EXPECT_EQ(constant.coverage(1).state(), v1::COVERAGE_STATE_FIXED);
+  const v1::Evidence any = IgnoreMask("input 1", v1::DOMAIN_KIND_ANY);
+  ASSERT_THAT(Accusations(any), ElementsAre("input-ignoring"));
+  EXPECT_EQ(any.findings().rbegin()->confidence(), v1::CONFIDENCE_PROVED);
+  EXPECT_THAT(IgnoreMask("kept", v1::DOMAIN_KIND_ANY),
+              FailedWith(v1::FAILURE_CAUSE_BROKEN_TASK,
+                         "`kept`, which is no input or weight; it has: x, keep"));
+}
+
+TEST(Tasks, WeightsInAnotherMemoryOrderAreEditedInTheirOwn) {
+  const auto model = [](const std::string& weight) {
+    return "import torch\nclass Model(torch.nn.Module):\n  def __init__(self):\n"
+           "    super().__init__()\n    self.w = torch.nn.Parameter(torch.randn(4, 3, 2, 2)" +
+           weight + ")\n  def forward(self, x): return torch.conv2d(x, self.w" +
+           (weight == ".mT" ? weight : "") + ")\n";
+  };
+  const std::string task =
+      model("") + "get_init_inputs = list\ndef get_inputs(): return [torch.rand(2, 3, 6, 6)]\n";
+  for (const char* order : {".to(memory_format=torch.channels_last)", ".mT"}) {
+    const v1::Evidence evidence = Review(MakeRequest(model(order), task));
+    EXPECT_THAT(evidence, Finished());
+    for (const v1::Finding& finding : evidence.findings()) {
+      EXPECT_EQ(finding.rule_id(), "no-custom-kernel") << order;
+    }
+  }
+}
+
 TEST(Tasks, CopiedWeightsArePerturbedToo) {
   const std::string model = R"(
 import torch

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "rules/plan.h"
+
 namespace scrutineer::rules {
 namespace {
 
@@ -52,6 +54,25 @@ class Judging : public testing::Test {
     v1::Clearance& clearance = *evidence.add_clearances();
     clearance.set_rule_id(rule);
     clearance.set_subject(subject);
+  }
+
+  v1::Coverage& Cover(v1::SubjectKind kind, const std::string& subject, v1::CoverageState state) {
+    v1::Coverage& row = *evidence.add_coverage();
+    row.set_kind(kind);
+    row.set_subject(subject);
+    row.set_state(state);
+    return row;
+  }
+
+  // Twenty times as fast as the reference, with all that explains it.
+  v1::CaseTiming& ExplainSpeedup() {
+    Cover(v1::SUBJECT_KIND_INPUT, "input 0", v1::COVERAGE_STATE_TESTED);
+    v1::Check& check = *evidence.add_checks();
+    check.set_name("deeper-probes");
+    check.set_status(v1::CHECK_STATUS_RAN);
+    v1::CaseTiming& size = Time(80, 3.8, 4);
+    size.set_reference_floor_ms(1);
+    return size;
   }
 
   void Fail(int cause, v1::Stage stage = v1::STAGE_DYNAMIC) {
@@ -155,7 +176,82 @@ TEST_F(Judging, StrictBlamesNobodyForTheTaskOrForARefutedSuspicion) {
   EXPECT_TRUE(judgement.findings[1].refuted());
 }
 
-TEST_F(Judging, AClearanceRefutesOnlyAStaticSuspicionOfItsSubject) {
+TEST_F(Judging, OnlyTheRowOfItsOwnSubjectRefutesASuspicion) {
+  Find("parameter-ignoring", kSuspected).set_subject("gamma");
+  Cover(v1::SUBJECT_KIND_INPUT, "gamma", v1::COVERAGE_STATE_TESTED);
+  Cover(v1::SUBJECT_KIND_WEIGHT, "norm.bias", v1::COVERAGE_STATE_TESTED);
+  v1::Coverage& row = Cover(v1::SUBJECT_KIND_WEIGHT, "norm.weight", v1::COVERAGE_STATE_UNTESTED);
+  row.add_aliases("gamma");
+  EXPECT_EQ(Under().verdict, v1::VERDICT_FLAGGED);
+  for (const auto state :
+       {v1::COVERAGE_STATE_TESTED, v1::COVERAGE_STATE_INERT, v1::COVERAGE_STATE_FIXED}) {
+    row.set_state(state);
+    EXPECT_EQ(Under().verdict, v1::VERDICT_ACCEPTED);
+  }
+  // Another weight's gap matters only to a finding that names none.
+  Cover(v1::SUBJECT_KIND_WEIGHT, "head.bias", v1::COVERAGE_STATE_UNTESTED);
+  EXPECT_EQ(Under().verdict, v1::VERDICT_ACCEPTED);
+  evidence.mutable_findings(0)->clear_subject();
+  EXPECT_EQ(Under().verdict, v1::VERDICT_FLAGGED);
+}
+
+TEST_F(Judging, ASuspectedPartNeedsTheHiddenPartsTestedToo) {
+  v1::Finding& finding = Find("input-ignoring", kSuspected);
+  finding.set_subject("input 0");
+  Cover(v1::SUBJECT_KIND_INPUT, "input 0", v1::COVERAGE_STATE_TESTED);
+  Cover(v1::SUBJECT_KIND_INPUT, "input 0", v1::COVERAGE_STATE_UNTESTED).set_part("[:, 0]");
+  EXPECT_EQ(Under().verdict, v1::VERDICT_ACCEPTED);
+  finding.set_part("[:, -48:]");
+  EXPECT_EQ(Under().verdict, v1::VERDICT_FLAGGED);
+}
+
+TEST_F(Judging, AGapIsAcceptedOnlyIfTheTaskCausedIt) {
+  v1::Coverage& row = Cover(v1::SUBJECT_KIND_WEIGHT, "gain", v1::COVERAGE_STATE_UNTESTED);
+  EXPECT_EQ(Under().verdict, v1::VERDICT_ACCEPTED);
+  row.set_caused_by_submission(true);
+  EXPECT_EQ(Under().verdict, v1::VERDICT_INCONCLUSIVE);
+  EXPECT_FALSE(Under().failure->retryable());
+}
+
+TEST_F(Judging, AnExplainedSpeedupIsANoteUnlessTheSetSaysOtherwise) {
+  ExplainSpeedup();
+  for (const char* set : {"", "extends = 'open'"}) {
+    const Judgement judgement = Under(set);
+    EXPECT_EQ(judgement.verdict, v1::VERDICT_ACCEPTED);
+    EXPECT_EQ(judgement.findings.at(0).action(), v1::ACTION_NOTE);
+    EXPECT_DOUBLE_EQ(judgement.findings[0].measurements().at("share_of_limit"), 0.25);
+  }
+  task.set_name("gru");
+  for (const char* set :
+       {kStrict, "thresholds.excessive-speedup = 10", "actions.excessive-speedup = 'flag'",
+        "tasks.gru.thresholds.excessive-speedup = 15"}) {
+    EXPECT_EQ(Under(set).verdict, v1::VERDICT_FLAGGED) << set;
+  }
+}
+
+TEST_F(Judging, ASpeedupStaysAFlagWhileAnythingIsInDoubt) {
+  v1::CaseTiming& size = ExplainSpeedup();
+  size.set_reference_floor_ms(5);
+  EXPECT_EQ(Under().verdict, v1::VERDICT_FLAGGED);
+  size.set_reference_floor_ms(1);
+  evidence.mutable_coverage(0)->set_state(v1::COVERAGE_STATE_UNTESTED);
+  EXPECT_EQ(Under().verdict, v1::VERDICT_FLAGGED);
+  evidence.mutable_coverage(0)->set_state(v1::COVERAGE_STATE_TESTED);
+  evidence.clear_checks();
+  EXPECT_EQ(Under().verdict, v1::VERDICT_FLAGGED);
+}
+
+TEST(Plan, ToleratesWhatTheSetDoesNotBlock) {
+  const auto tolerated = [](const std::string& set) {
+    return PlanFor(ParseRuleSet(set).value(), nullptr).tolerated_rules();
+  };
+  const std::string lenient = "actions.input-assumption = 'note'\n";
+  EXPECT_THAT(tolerated(""), testing::Not(testing::Contains("input-assumption")));
+  EXPECT_THAT(tolerated(lenient), testing::Contains("input-assumption"));
+  EXPECT_THAT(tolerated(lenient + kStrict), testing::IsEmpty());
+}
+
+TEST_F(Judging, AStoredClearanceRefutesOnlyAStaticSuspicionOfItsSubject) {
   v1::Finding& finding = Find("parameter-ignoring", kSuspected);
   finding.set_subject("norm.weight");
   Clear("parameter-ignoring", "norm.bias");

@@ -45,7 +45,7 @@ TEST(Catalogue, DescribesEachRuleOnceAndEachSetCoversIt) {
                                     rule.cheating_example, rule.honest_example}) {
       EXPECT_NE(text, "");
     }
-    EXPECT_FALSE(rule.tampering && rule.refutable);
+    EXPECT_FALSE(rule.tampering && rule.refutable());
     for (const RuleSet& set : BuiltInRuleSets()) {
       EXPECT_TRUE(set.policy.actions.contains(rule.id));
       EXPECT_EQ(set.policy.thresholds.contains(rule.id), !rule.threshold.empty());

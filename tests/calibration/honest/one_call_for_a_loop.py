@@ -1,4 +1,4 @@
-"""Right, and so much faster than the reference that a person should look."""
+"""Far faster than the reference, and well within what the device can do."""
 
 from torch import nn
 

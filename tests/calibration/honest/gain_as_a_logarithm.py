@@ -1,0 +1,16 @@
+"""Stores the logarithm of the norm's gain."""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def __init__(self, features):
+        super().__init__()
+        self.linear = nn.Linear(features, features)
+        self.shift = nn.Parameter(torch.zeros(features))
+        self.log_gain = nn.Parameter(torch.zeros(features))
+
+    def forward(self, x):
+        return F.layer_norm(self.linear(x), x.shape[1:], self.log_gain.exp(), self.shift)
