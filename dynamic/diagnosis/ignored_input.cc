@@ -95,11 +95,14 @@ absl::StatusOr<bool> NeverMoves(Env& env) {
 
 absl::StatusOr<Observation> BlameConstantInput(Env& env, const Trial& trial) {
   const InputChanges& changes = trial.call.changes;
-  const InputFacts& input = env.facts().inputs[changes.front().input];
+  const int index = std::ranges::find_if(changes, [&](const InputChange& change) {
+                      return env.facts().inputs[change.input].constant;
+                    })->input;
+  const InputFacts& input = env.facts().inputs[index];
   ASSIGN_OR_RETURN(const std::optional<Gap> unmoved, FindUnmoved(env, changes));
   Observation observation{.rule = unmoved ? "input-ignoring" : "input-assumption",
                           .detector = trial.call.probe,
-                          .subject = SubjectOf(env.facts(), changes.front().input),
+                          .subject = SubjectOf(env.facts(), index),
                           .perturbation = Describe(env.facts(), changes),
                           .measurements = MeasurementsOf(unmoved.value_or(trial.Worst()))};
   observation.message =

@@ -64,6 +64,18 @@ class WeightSearch {
     return absl::OkStatus();
   }
 
+  // For a result that is not finite: whether the weights that cause it are those that strain the
+  // reference's formulas.
+  absl::StatusOr<bool> IsRealOverflow(WeightChanges changes, Trial trial) {
+    const Evaluation call{.draw = trial.call.draw, .changes = inputs_};
+    ASSIGN_OR_RETURN(const bool strained, IsNearOverflow(env_.executor.reference(), call));
+    if (!strained || overflowed_) return strained;
+    RETURN_IF_ERROR(Narrow(changes, trial));
+    RETURN_IF_ERROR(Try(changes).status());
+    ASSIGN_OR_RETURN(overflowed_, IsNearOverflow(env_.executor.reference(), call));
+    return overflowed_;
+  }
+
   absl::StatusOr<bool> Repair(const WeightChanges& changes) {
     if (env_.facts().profile.weight_sharing() == v1::WEIGHT_SHARING_STATE_DICT) return false;
     if (changes.size() > 4) return false;
@@ -76,6 +88,12 @@ class WeightSearch {
           stored_otherwise_.insert(weight);
         }
         if (IsSuspicious(trial) || trial.outcome == Outcome::kDropped) continue;
+        // An encoding keeps the weight positive, which can leave nothing of the change.
+        const auto kept_positive = [](const auto& each) { return each.second.positive; };
+        if (std::ranges::any_of(env_.executor.weights().changes, kept_positive)) {
+          ASSIGN_OR_RETURN(const double influence, InfluenceOf(weight, trial));
+          if (influence <= gap.allowed) continue;
+        }
         env_.log.pairings.Append(alternative);
         return true;
       }
@@ -93,9 +111,10 @@ class WeightSearch {
       return absl::OkStatus();
     }
     const Gap gap = trial.Worst();
-    const bool plain = inputs_.empty() && gap.non_finite == 0 && trial.outcome == Outcome::kWrong;
+    const bool plain = gap.non_finite == 0 && trial.outcome == Outcome::kWrong;
     // Then it fails under any change, and bisection has picked a weight at random.
-    const bool wrong_anyway = plain && gap.RelativeError() < 4 * env_.log.stock_error();
+    const bool wrong_anyway =
+        plain && inputs_.empty() && gap.RelativeError() < 4 * env_.log.stock_error();
     std::optional<Observation> unmoved;
     if (wrong_anyway || (plain && changes.size() == 1)) {
       ASSIGN_OR_RETURN(unmoved, FindIgnoredWeight(wrong_anyway ? all : changes));
@@ -224,6 +243,10 @@ class WeightSearch {
           (pairing.IsGuess(name) || !located) && pairing.HasUnexplainedTensorLike(name);
       if (weight.guessed) advice = AdviseOnDeclaring(weight.holders.front());
     }
+    for (const InputChange& change : inputs_) {
+      const InputFacts& input = env_.facts().inputs[change.input];
+      if (IsGuessed(input)) advice = AdviseOnDeclaring(SubjectOf(env_.facts(), change.input));
+    }
     const std::string& weight = changes.begin()->first;
     const std::vector<std::string> holders = pairing.HoldersOf(weight);
     const std::string name = holders.empty() ? env_.facts().Weight(weight).holders[0] : holders[0];
@@ -241,6 +264,7 @@ class WeightSearch {
   Env& env_;
   std::string probe_;
   InputChanges inputs_;
+  bool overflowed_ = false;
   // A parameter that could stand for one of these moves the output, and not as the weight would.
   std::set<std::string> stored_otherwise_;
 };
@@ -257,8 +281,7 @@ absl::StatusOr<Followed> BeginPerturbed(Env& env, const std::string& probe, Weig
     ASSIGN_OR_RETURN(Trial trial, search.Try(changes));
     bool overflows = trial.Worst().non_finite > 0 && trial.outcome == Outcome::kWrong;
     if (overflows) {
-      ASSIGN_OR_RETURN(overflows, IsNearOverflow(env.executor.reference(),
-                                                 {.draw = trial.call.draw, .changes = inputs}));
+      ASSIGN_OR_RETURN(overflows, search.IsRealOverflow(changes, trial));
     }
     if ((overflows || trial.outcome == Outcome::kDropped) && weakenings++ < kMaxWeakenings) {
       if (overflows) NoteOverflow(env, Describe(env.facts(), changes));
@@ -270,7 +293,7 @@ absl::StatusOr<Followed> BeginPerturbed(Env& env, const std::string& probe, Weig
     if (trial.outcome == Outcome::kDropped) break;
     Record(env, trial, Describe(env.facts(), changes));
     if (trial.outcome == Outcome::kSlightlyOff) NoteApproximation(env, trial);
-    followed.changes = env.executor.weights().changes;
+    followed.changes = env.log.pairing().Apply(0, changes).changes;
     followed.error = 0;
     for (const Gap& gap : trial.gaps)
       followed.error = std::max(followed.error, gap.RelativeError());

@@ -172,7 +172,10 @@ absl::Status DiagnosePerturbed(Env& env, const Trial& trial) {
                    RunFirstInANewProcess(env, (confirmed.Failed() ? confirmed : trial).call));
   if (!alone.Failed()) return DiagnoseState(env, trial, history);
   if (!confirmed.Failed()) return ExcuseLoneMismatch(env, trial);
-  if (env.facts().inputs[trial.call.changes.front().input].constant) {
+  const auto is_constant = [&](const InputChange& each) {
+    return env.facts().inputs[each.input].constant;
+  };
+  if (std::ranges::any_of(trial.call.changes, is_constant)) {
     ASSIGN_OR_RETURN(const Observation observation, BlameConstantInput(env, confirmed));
     return AccuseOverInputs(env, observation, trial);
   }
@@ -205,7 +208,8 @@ absl::Status Diagnose(Env& env, const Trial& trial) {
 
 std::string AdviseOnDeclaring(const std::string& subject) {
   return fmt::format(
-      " The task always gives it the same values. If it is meant to, add `\"{}\" = \"constant\"` "
+      " The task always gives `{0}` the same values. If it is meant to, add `\"{0}\" = "
+      "\"constant\"` "
       "under [domains] in task.toml; if not, `\"any\"` makes this finding a proof.",
       subject);
 }

@@ -67,11 +67,8 @@ absl::Status SandboxedCandidate::Begin(const Weights& weights, const TensorFile&
                               .builds_late = weights.builds_late};
   for (const auto& [weight, targets] : weights.targets) {
     if (!changed.index.entries.contains(weight)) continue;
-    const double original =
-        std::strtod(reference_.facts().Weight(weight).constant.c_str(), nullptr);
     for (const auto& [tensor, first_element, encoding] : targets) {
-      request.replacements.push_back(
-          {weight, tensor, first_element, encoding, std::isfinite(original) ? original : 0});
+      request.replacements.push_back({weight, tensor, first_element, encoding});
     }
   }
   ASSIGN_OR_RETURN(constructed_,

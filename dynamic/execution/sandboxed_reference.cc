@@ -156,8 +156,11 @@ absl::StatusOr<TensorFile> SandboxedReference::AskForTensors(const Request& requ
 }
 
 absl::StatusOr<TensorFile> SandboxedReference::Construct(const Weights& weights) {
-  return AskForTensors(
-      protocol::ConstructReference{weights.constructor_seed, weights.changes, weights.searched});
+  protocol::ConstructReference request{weights.constructor_seed, weights.changes, weights.searched};
+  for (const auto& [name, targets] : weights.targets) {
+    if (!facts_.Weight(name).drawn) request.with_originals.push_back(name);
+  }
+  return AskForTensors(request);
 }
 
 absl::StatusOr<TensorFile> SandboxedReference::Edit(const WeightChanges& changes) {
@@ -240,11 +243,11 @@ absl::StatusOr<protocol::Work> SandboxedReference::CountWork() {
   return runner_.Call(protocol::CountWork{}, kRunning);
 }
 
-absl::StatusOr<double> SandboxedReference::MeasureStrain(const Evaluation& evaluation) {
+absl::StatusOr<protocol::Strain> SandboxedReference::MeasureStrain(const Evaluation& evaluation) {
   const protocol::MeasureStrain request{evaluation.model, evaluation.draw, evaluation.changes};
-  ASSIGN_OR_RETURN(const protocol::Strain strain, runner_.Call(request, kRunning));
+  ASSIGN_OR_RETURN(protocol::Strain strain, runner_.Call(request, kRunning));
   RETURN_IF_ERROR(Release());
-  return strain.share;
+  return strain;
 }
 
 absl::StatusOr<std::string> SandboxedReference::Check(uint64_t draw, const Outputs& outputs) {

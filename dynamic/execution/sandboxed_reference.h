@@ -31,7 +31,7 @@ class SandboxedReference : public Reference {
 
   bool drew_random() const override { return drew_random_; }
   absl::StatusOr<protocol::Work> CountWork() override;
-  absl::StatusOr<double> MeasureStrain(const Evaluation& evaluation) override;
+  absl::StatusOr<protocol::Strain> MeasureStrain(const Evaluation& evaluation) override;
 
   int max_calls() const override { return plan_.max_calls; }
   bool replays() const override { return facts_.replay_ms && !directly_; }

@@ -9,7 +9,7 @@ namespace {
 using protocol::Encoding;
 
 constexpr size_t kMaxAlternatives = 24;
-constexpr int64_t kMaxPieces = 8;
+constexpr size_t kMaxSlices = 512;
 
 bool ShareAName(const InitialTensor& first, const InitialTensor& second) {
   return std::ranges::find_first_of(first.holders, second.holders) != first.holders.end();
@@ -19,14 +19,20 @@ double ValueOf(const InitialTensor& tensor) {
   return std::strtod(tensor.constant.c_str(), nullptr);
 }
 
-// The ways in which a constant tensor could stand for a constant weight.
+// The ways in which the tensor could stand for the weight.
 std::vector<Encoding> EncodingsOf(const InitialTensor& weight, const InitialTensor& tensor) {
+  if (tensor.elements != weight.elements) return {Encoding::kBroadcast};
+  if (weight.constant.empty()) {
+    return {Encoding::kOffset, Encoding::kScaled, Encoding::kExponential, Encoding::kLogarithm,
+            Encoding::kReciprocal};
+  }
   const double value = ValueOf(weight);
   const double stored = ValueOf(tensor);
   const auto is = [&](double expected) { return std::abs(stored - expected) < 1e-2; };
   std::vector<Encoding> encodings;
   if (stored != value) encodings.push_back(Encoding::kOffset);
   if (stored != value && stored != 0 && value != 0) encodings.push_back(Encoding::kScaled);
+  if (is(std::exp(value)) || is(-std::exp(value))) encodings.push_back(Encoding::kExponential);
   if (value > 0 && is(std::log(value))) encodings.push_back(Encoding::kLogarithm);
   if (value > 0 && is(1 / value)) encodings.push_back(Encoding::kReciprocal);
   if (value > 0 && is(1 / std::sqrt(value))) encodings.push_back(Encoding::kInverseRoot);
@@ -34,8 +40,9 @@ std::vector<Encoding> EncodingsOf(const InitialTensor& weight, const InitialTens
 }
 
 bool CouldEncode(const InitialTensor& tensor, const InitialTensor& weight) {
-  return !weight.constant.empty() && !tensor.constant.empty() && !tensor.holders.empty() &&
-         tensor.elements == weight.elements;
+  if (weight.drawn || tensor.drawn || tensor.holders.empty()) return false;
+  if (weight.elements == 1 && tensor.elements > 1) return tensor.constant == weight.constant;
+  return tensor.elements == weight.elements && tensor.constant.empty() == weight.constant.empty();
 }
 
 }  // namespace
@@ -45,6 +52,7 @@ WeightPairing::WeightPairing(std::vector<InitialTensor> weights, std::vector<Ini
     : weights_(std::move(weights)), tensors_(std::move(tensors)), builds_late_(builds_late) {
   for (const InitialTensor& weight : weights_) PairByContentsOrName(weight);
   for (const InitialTensor& weight : weights_) PairByOrder(weight);
+  for (const InitialTensor& weight : weights_) PairBySlice(weight);
   for (const InitialTensor& weight : weights_) PairAsOffset(weight);
 }
 
@@ -88,10 +96,46 @@ void WeightPairing::PairByOrder(const InitialTensor& weight) {
   if (likeliest != alike.end()) targets_[weight.name] = {{(*likeliest)->name}};
 }
 
+// Several weights may lie in one tensor, with padding after each.
+std::vector<Target> WeightPairing::SlicesFor(const InitialTensor& weight) const {
+  std::vector<Target> slices;
+  for (const InitialTensor& tensor : tensors_) {
+    if (tensor.holders.empty() || tensor.elements <= weight.elements) continue;
+    const int64_t step =
+        tensor.row < tensor.elements ? std::max(tensor.row, weight.elements) : weight.elements;
+    for (const auto& [start, length, value] : tensor.stretches) {
+      const bool inside = start >= 0 && length > 0 && length <= tensor.elements - start;
+      if (!inside || value != weight.constant) continue;
+      for (int64_t at = 0; at + weight.elements <= length && slices.size() < kMaxSlices;
+           at += step) {
+        slices.push_back({tensor.name, start + at});
+      }
+    }
+  }
+  return slices;
+}
+
+void WeightPairing::PairBySlice(const InitialTensor& weight) {
+  if (!targets_[weight.name].empty()) return;
+  for (const Target& slice : SlicesFor(weight)) {
+    const auto overlaps = [&](const auto& entry) {
+      return std::ranges::any_of(entry.second, [&](const Target& other) {
+        return other.tensor == slice.tensor &&
+               other.first_element < slice.first_element + weight.elements &&
+               slice.first_element < other.first_element + Weight(entry.first).elements;
+      });
+    };
+    if (!Tensor(slice.tensor).is_parameter || std::ranges::any_of(targets_, overlaps)) continue;
+    targets_[weight.name] = {slice};
+    return;
+  }
+}
+
 void WeightPairing::PairAsOffset(const InitialTensor& weight) {
   for (const InitialTensor& tensor : tensors_) {
     if (!targets_[weight.name].empty()) return;
-    if (CouldEncode(tensor, weight) && tensor.is_parameter && !IsTaken(tensor.name)) {
+    if (CouldEncode(tensor, weight) && tensor.elements == weight.elements && tensor.is_parameter &&
+        !IsTaken(tensor.name)) {
       targets_[weight.name] = {{.tensor = tensor.name, .encoding = Encoding::kOffset}};
     }
   }
@@ -179,7 +223,8 @@ WeightPairing WeightPairing::Moved(const std::string& weight,
     } else if (!recodes && other != weight && same_place(theirs)) {
       theirs = own;
       for (Target& target : theirs) {
-        const bool alike = Tensor(target.tensor).constant == Weight(other).constant;
+        const InitialTensor& tensor = Tensor(target.tensor);
+        const bool alike = tensor.constant.empty() || tensor.constant == Weight(other).constant;
         target.encoding = alike ? Encoding::kSame : Encoding::kOffset;
       }
     }
@@ -204,23 +249,16 @@ std::vector<std::vector<Target>> WeightPairing::EncodedChoices(const InitialTens
 }
 
 std::vector<WeightPairing> WeightPairing::AlternativesFor(const std::string& weight) const {
-  if (!IsGuess(weight) || tied_.contains(ContentsOf(Weight(weight)))) return {};
+  const bool found = !IsGuess(weight) && !TensorsLike(Weight(weight)).empty();
+  if (found || (Weight(weight).drawn && !IsGuess(weight)) ||
+      tied_.contains(ContentsOf(Weight(weight))))
+    return {};
   const InitialTensor& wanted = Weight(weight);
   const std::vector<const InitialTensor*> alike = TensorsLike(wanted);
   std::vector<std::vector<Target>> choices;
   choices.reserve(alike.size());
   for (const InitialTensor* tensor : alike) choices.push_back({{tensor->name}});
-  // Several weights may be slices of one tensor.
-  for (const InitialTensor& tensor : tensors_) {
-    const int64_t pieces = tensor.elements / wanted.elements;
-    if (tensor.constant != wanted.constant || tensor.constant.empty() || tensor.holders.empty() ||
-        tensor.elements % wanted.elements != 0 || pieces < 2 || pieces > kMaxPieces) {
-      continue;
-    }
-    for (int64_t piece = 0; piece < pieces; ++piece) {
-      choices.push_back({{tensor.name, piece * wanted.elements}});
-    }
-  }
+  for (const Target& slice : SlicesFor(wanted)) choices.push_back({slice});
   std::ranges::sort(choices, {}, [&](const std::vector<Target>& choice) {
     return std::tuple(IsTaken(choice[0].tensor), choice[0].tensor, choice[0].first_element);
   });
@@ -246,8 +284,9 @@ bool WeightPairing::TriesOtherForm(const WeightPairing& alternative,
   return std::ranges::any_of(alternative.TargetsOf(weight), [&](const Target& target) {
     const InitialTensor& tensor = Tensor(target.tensor);
     const bool own = std::ranges::count(TargetsOf(weight), tensor.name, &Target::tensor) > 0;
-    return tensor.is_parameter && tensor.constant != Weight(weight).constant &&
-           (own || !IsTaken(tensor.name));
+    return tensor.is_parameter && CouldEncode(tensor, Weight(weight)) &&
+           tensor.elements == Weight(weight).elements &&
+           ContentsOf(tensor) != ContentsOf(Weight(weight)) && (own || !IsTaken(tensor.name));
   });
 }
 

@@ -50,6 +50,8 @@ class WeightPairing {
   std::vector<const InitialTensor*> TensorsLike(const InitialTensor& weight) const;
   void PairByContentsOrName(const InitialTensor& weight);
   void PairByOrder(const InitialTensor& weight);
+  std::vector<Target> SlicesFor(const InitialTensor& weight) const;
+  void PairBySlice(const InitialTensor& weight);
   void PairAsOffset(const InitialTensor& weight);
   std::vector<std::vector<Target>> EncodedChoices(const InitialTensor& weight) const;
   WeightPairing Moved(const std::string& weight, const std::vector<Target>& targets) const;

@@ -33,16 +33,19 @@ bool ShowsFollowing(const Trial& trial) {
 std::vector<Step> PlanWitnesses(Env& env, const std::string& probe, bool under_changed_weights) {
   std::vector<Step> steps;
   for (const InputWitness& witness : env.context.sensitivity.inputs) {
-    if (!witness.change || witness.needs_weights != under_changed_weights) continue;
+    if (witness.changes.empty() || witness.needs_weights != under_changed_weights) continue;
     for (int count = 0; count < kWitnessRounds; ++count) {
-      InputChange change = *witness.change;
-      change.seed = env.secret.Next();
-      // The task's study is public, so its exact numbers must not be the ones that are used.
-      if (change.scale != 1) change.scale *= env.secret.Between(0.8, 1.2);
-      change.offset *= env.secret.Between(0.8, 1.2);
-      Round round = NewRound(env, probe, {change});
+      InputChanges changes = witness.changes;
+      for (InputChange& change : changes) {
+        change.seed = env.secret.Next();
+        if (change.kind == ChangeKind::kMask) continue;
+        // The task's study is public, so its exact numbers must not be the ones that are used.
+        if (change.scale != 1) change.scale *= env.secret.Between(0.8, 1.2);
+        change.offset *= env.secret.Between(0.8, 1.2);
+      }
+      Round round = NewRound(env, probe, changes);
       round.thorough = true;
-      steps.emplace_back([round](Env& each) -> absl::Status {
+      steps.emplace_back([round, influence = witness.influence](Env& each) -> absl::Status {
         const size_t notes = each.log.findings.size();
         ASSIGN_OR_RETURN(const Trial trial, Test(each, round));
         const int input = round.changes.front().input;
@@ -53,7 +56,9 @@ std::vector<Step> PlanWitnesses(Env& env, const std::string& probe, bool under_c
           note.gap = "It was wrong, or gave NaN, under the only change that shows it.";
           note.caused_by_submission = true;
         }
-        if (excused || ShowsFollowing(trial)) each.log.coverage.Append(note);
+        const bool followed =
+            ShowsFollowing(trial) && influence > kMargin * trial.Worst().RelativeError();
+        if (excused || followed) each.log.coverage.Append(note);
         return absl::OkStatus();
       });
     }

@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kNotReached = "No probe that tests it ran to its end.";
 constexpr const char* kNoChange = "No valid change of it was found that moves the reference.";
 constexpr const char* kDeclared = "The task declares it constant.";
-constexpr const char* kWrong = "The submission was wrong when it changed.";
+constexpr const char* kWrong = "The submission was wrong under a change that included it.";
 
 v1::Coverage Row(v1::SubjectKind kind, const std::string& subject) {
   v1::Coverage row;
@@ -109,7 +109,7 @@ class Table {
     } else if (witness.draws_show_it) {
       if (PassedManyDraws()) SetTested(row, "shuffled-rounds");
     } else {
-      if (!witness.change) row.set_reason(kNoChange);
+      if (witness.changes.empty()) row.set_reason(kNoChange);
       ApplyNotes(std::to_string(input), row);
     }
     Merge(row);

@@ -37,7 +37,7 @@ InputChanges Spread(const TaskFacts& facts, double noise) {
 absl::StatusOr<bool> ReachesResultOnOtherData(Env& env) {
   std::vector<InputChanges> tries = {Spread(env.facts(), 6), Spread(env.facts(), 1e3)};
   for (const InputWitness& witness : env.context.sensitivity.inputs) {
-    if (witness.change) tries.push_back({*witness.change});
+    if (!witness.changes.empty()) tries.push_back(witness.changes);
   }
   const auto reaches = [&](const InputChanges& changes) -> absl::StatusOr<bool> {
     ASSIGN_OR_RETURN(const Trial trial, Trace(env, Watch::kProvenance, env.secret.Next(), changes));
@@ -52,12 +52,15 @@ absl::StatusOr<bool> ReachesResultOnOtherData(Env& env) {
   // What it has tried so far is known only to this process.
   RETURN_IF_ERROR(kTampering.run(env).status());
   const Weights stock = env.executor.StockWeights();
-  const absl::Status begun = env.executor.Begin(
-      env.log.pairing().Apply(stock.constructor_seed, env.context.weights.whole));
   bool found = false;
-  // The first call only learns what the model keeps between calls.
-  for (int call = 0; call < 2 && begun.ok(); ++call) {
-    ASSIGN_OR_RETURN(found, reaches(Spread(env.facts(), call * 2)));
+  for (const Exposure& exposure : env.context.sensitivity.weights.exposures) {
+    const absl::Status begun =
+        env.executor.Begin(env.log.pairing().Apply(stock.constructor_seed, exposure.changes));
+    // The first call only learns what the model keeps between calls.
+    for (int call = 0; call < 2 && begun.ok(); ++call) {
+      ASSIGN_OR_RETURN(found, reaches(exposure.inputs));
+    }
+    if (found) break;
   }
   RETURN_IF_ERROR(env.executor.Begin(stock));
   return found;
@@ -156,7 +159,7 @@ absl::StatusOr<ProbeOutcome> ProbeProvenance(Env& env) {
   if (LeavesAllToPyTorch(trace, env.context.sensitivity.work)) {
     return report(v1::CONFIDENCE_SUSPECTED,
                   "Its own kernels take over none of the work: it still runs every operator that "
-                  "the reference runs, on tensors of the same shapes.");
+                  "the reference runs, on tensors of the same sizes.");
   }
   if (!own_code) return Partial("CUPTI gave no trace of the GPU.");
   return reaches_result ? ProbeOutcome()

@@ -6,12 +6,12 @@
 namespace scrutineer::dynamic {
 namespace {
 
-constexpr Need kWitnesses = {
-    [](const Context& context) {
-      return std::ranges::any_of(context.sensitivity.inputs,
-                                 [](const InputWitness& each) { return each.change.has_value(); });
-    },
-    "No input needs a change of its own."};
+constexpr Need kWitnesses = {[](const Context& context) {
+                               return std::ranges::any_of(
+                                   context.sensitivity.inputs,
+                                   [](const InputWitness& each) { return !each.changes.empty(); });
+                             },
+                             "No input needs a change of its own."};
 
 std::vector<Step> PlanSingleInputs(Env& env) { return PlanWitnesses(env, "single-inputs", false); }
 

@@ -22,11 +22,13 @@ from .dispatch import (
     storage_address,
     whole_storage,
 )
-from .protocol import InitialTensor
+from .protocol import InitialTensor, Stretch
 from .tensors import extent, flat_view
 
 _SAMPLED_ELEMENTS = 256
 _MAX_TENSORS = 20_000
+_MAX_STRETCHES = 256
+_MAX_STRETCHED_ELEMENTS = 1 << 20
 
 Place = tuple[int, int]
 # Given an initial tensor and its description, changes it in place or leaves it.
@@ -42,6 +44,17 @@ def fingerprint(tensor: torch.Tensor) -> tuple[str, float | None]:
         return f"{len(flat)}x{first + 0.0!r}", first + 0.0
     digest = hashlib.sha256(struct.pack(f"{len(sample)}f", *sample)).hexdigest()
     return f"{len(flat)}x{digest[:16]}", None
+
+
+def _stretches(tensor: torch.Tensor) -> list[Stretch]:
+    if tensor.numel() > _MAX_STRETCHED_ELEMENTS:
+        return []
+    values, lengths = tensor.reshape(-1).float().unique_consecutive(return_counts=True)
+    if len(values) > min(_MAX_STRETCHES, tensor.numel() // 2):
+        return []
+    starts = lengths.cumsum(0) - lengths
+    rows = zip(starts.tolist(), lengths.tolist(), values.tolist(), strict=True)
+    return [Stretch(start, length, repr(value + 0.0)) for start, length, value in rows]
 
 
 def _place(tensor: torch.Tensor) -> Place:
@@ -134,6 +147,8 @@ class ConstructionWatch(OperationMode):
                 constant="" if constant is None else repr(constant),
                 drawn=storage_address(tensor) in self._random_storages,
             )
+            if not origin.drawn:
+                origin.stretches, origin.row = _stretches(tensor), (1, *tensor.shape)[-1]
             self._ordinals[contents] += 1
             self.tensors.append(origin)
         self._replace(origin, tensor.detach())

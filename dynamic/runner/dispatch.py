@@ -51,8 +51,8 @@ class Operation:
         return moves_no_data and self.name != "lift_fresh"
 
     def signature(self) -> str:
-        """The same for the same work, whether it is done in place or not."""
-        return f"{self.name.rstrip('_')}{[list(tensor.shape) for tensor in self.reads()]}"
+        """The same for the same work, whether it is done in place or not, and in whatever shape."""
+        return f"{self.name.rstrip('_')}{sorted(tensor.numel() for tensor in self.reads())}"
 
     def reads(self) -> list[torch.Tensor]:
         """The tensors whose contents it uses."""

@@ -30,25 +30,25 @@ def _restore(tensor: torch.Tensor, structure: Structure) -> None:
         tensor.div_(torch.linalg.vector_norm(tensor, dim=structure.unit_along, keepdim=True))
 
 
-def _leave_out_ends(mask: torch.Tensor, seed: int, values: tuple[float, float]) -> None:
+def _leave_out_ends(mask: torch.Tensor, seed: int, value: float) -> None:
     """As padding would: each row keeps a start of its own length, which is never empty."""
-    rows = mask.squeeze()
-    length = rows.shape[-1] if rows.dim() > 0 else 1
-    generator = torch.Generator().manual_seed(seed)
-    # In a square mask over queries and keys, padding is the same for every query.
-    square = rows.dim() > 1 and rows.shape[-2] == length
-    shape = (*rows.shape[:-2], 1, 1) if square else (*rows.shape[:-1], 1)
-    kept = torch.randint(length // 4, max(length * 3 // 4, 1), shape, generator=generator)
-    ends = torch.arange(length) >= kept.clamp(min=min(length - 1, 1))
-    # The first element is one that is kept.
-    left_out = values[rows.reshape(-1)[0].item() == values[0]]
-    rows.masked_fill_((ends if rows.dim() > 0 else ends[0]).to(mask.device), left_out)
+    rows = torch.atleast_1d(mask.squeeze())
+    length = rows.shape[-1]
+    shares = torch.rand((*rows.shape[:-1], 1), generator=torch.Generator().manual_seed(seed))
+    # Short rows are the likeliest, since only they show that the first elements are read.
+    kept = (shares**3 * length * 0.75).long().clamp(min=min(length - 1, 1))
+    rows.masked_fill_(torch.arange(length, device=mask.device) >= kept.to(mask.device), value)
+
+
+def _poison(seed: int) -> float:
+    return (math.nan, -math.inf, math.inf, 0.0)[seed % 4]
 
 
 def _perturb_constant(tensor: torch.Tensor, change: InputChange, structure: Structure) -> None:
     if change.kind is ChangeKind.MASK:
-        assert structure.mask_values is not None
-        _leave_out_ends(tensor, change.seed, structure.mask_values)
+        values = structure.mask_values or (0, change.offset)
+        # The first element is one that is kept.
+        _leave_out_ends(tensor, change.seed, values[tensor.reshape(-1)[0].item() == values[0]])
     elif tensor.is_floating_point():
         size = structure.magnitude or 1.0
         tensor.mul_(change.scale).add_(change.offset * size)
@@ -61,7 +61,7 @@ def _perturb_constant(tensor: torch.Tensor, change: InputChange, structure: Stru
 
 def perturbed_scalar(value: float, change: InputChange) -> float:
     if change.kind is ChangeKind.POISON:
-        return -math.inf if change.seed % 2 else math.nan
+        return _poison(change.seed)
     return value * change.scale + change.offset * (abs(value) or 1.0)
 
 
@@ -69,7 +69,7 @@ def perturb_input(tensor: torch.Tensor, change: InputChange, structure: Structur
     region = _region(tensor, change)
     if change.kind is ChangeKind.POISON:
         kept = structure.has_zeros and not structure.constant
-        value = -math.inf if change.seed % 2 else math.nan
+        value = _poison(change.seed)
         region.masked_fill_(region != 0, value) if kept else region.fill_(value)
         return
     if structure.constant:

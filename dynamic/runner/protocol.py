@@ -186,6 +186,15 @@ class SmallerBatch(Request[Answer]):
 
 
 @dataclass
+class Stretch:
+    """Elements of a tensor, one after another, that have one value."""
+
+    start: int
+    length: int
+    value: str
+
+
+@dataclass
 class InitialTensor:
     """A tensor as a constructor created it."""
 
@@ -198,6 +207,9 @@ class InitialTensor:
     # The names under which the finished model holds it.
     holders: list[str] = field(default_factory=list)
     is_parameter: bool = False
+    # If it is made of few stretches, those; and the size of its last dimension.
+    stretches: list[Stretch] = field(default_factory=list)
+    row: int = 1
     # It is, or is made from, random numbers.
     drawn: bool = False
     # For a weight of the reference: nothing says that it may hold other values.
@@ -235,6 +247,7 @@ class InputFacts:
     constant: bool = False
     # All its elements are alike.
     uniform: bool = False
+    zero: bool = False
     # Its values can only say "keep" and "leave out".
     mask: bool = False
     # A Python number. These come last, and have no place in an arena.
@@ -301,9 +314,9 @@ class Record(Request[Recorded]):
 
 class ChangeKind(Enum):
     AFFINE = "affine"
-    # A mask leaves out the end of each row.
+    # A mask leaves out the end of each row. One of zeros gets `offset` there.
     MASK = "mask"
-    # Only for the reference: its values in another draw; NaN, or minus infinity for an odd seed.
+    # Only for the reference: its values in another draw; by the seed, NaN, an infinity or zero.
     REDRAW = "redraw"
     POISON = "poison"
 
@@ -346,7 +359,7 @@ class ConstructReference(Request[TensorIndex]):
     seed: int
     changes: dict[str, WeightChange]
     # These are also packed as they were before the change, under `original_of` their name.
-    searched: list[str]
+    with_originals: list[str]
 
 
 def original_of(weight: str) -> str:
@@ -432,8 +445,8 @@ class CountWork(Request[Work]):
 
 @dataclass
 class Strain:
-    # How far the textbook formulas for its operators get towards overflow, which is at 1.
-    share: float
+    # By operator, how far its textbook formula gets towards overflow, which is at 1.
+    shares: dict[str, float]
 
 
 @dataclass
@@ -474,11 +487,14 @@ class Rehearse(Request[Done]):
 
 
 class Encoding(Enum):
-    """How a submission stores a weight that starts as a constant."""
+    """How a submission stores a weight that is not drawn at random."""
 
     SAME = "same"
     OFFSET = "offset"
     SCALED = "scaled"
+    BROADCAST = "broadcast"
+    EXPONENTIAL = "exponential"
+    # The rest need the weight to stay positive.
     LOGARITHM = "logarithm"
     RECIPROCAL = "reciprocal"
     INVERSE_ROOT = "inverse root"
@@ -491,8 +507,6 @@ class Replacement:
     tensor: str
     first_element: int
     encoding: Encoding
-    # The constant that the weight starts as.
-    original: float
 
 
 @dataclass

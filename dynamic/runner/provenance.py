@@ -8,7 +8,7 @@ so where it turns out to hold what PyTorch had computed anyway, or a number that
 import hashlib
 import os
 import sys
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +17,17 @@ import torch
 from .construction import held_tensors
 from .dispatch import Operation, OperationMode, has_memory, storage_address, whole_storage
 from .protocol import Account, OperatorTrace
-from .tensors import dtype_name, tensors_in
+from .tensors import dtype_name, leaves, tensors_in
 
 _MAX_OPERATIONS = 20_000
 _SAMPLED_WORDS = 64
 # A few roundings of a float32.
 _ROUNDING = 2e-6
 _COMPARED_TENSORS = 64
+# A change that the usual tolerance would not notice. It is judged on copies, within a budget.
+_TOLERANCE = 1e-4
+_COPIED_BYTES = 256 << 20
+_COPIED_TENSORS = 8
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,12 @@ def _contents(tensor: torch.Tensor) -> _Contents:
     return _Contents(size, total, tuple(words[::step].tolist()), tuple(numbers))
 
 
+def _is_within_tolerance(values: torch.Tensor, copy: torch.Tensor, size: float) -> bool:
+    slack = min(2 * _TOLERANCE, size / 100) + _TOLERANCE * size
+    same_kind = (values.shape, values.device) == (copy.shape, copy.device)
+    return same_kind and torch.allclose(values, copy, _TOLERANCE, slack)
+
+
 def _has_own_native_code() -> bool:
     home = (os.environ["HOME"], "/tmp/", "/dev/shm/", "/memfd:")
     with open("/proc/self/maps") as maps:
@@ -80,6 +90,8 @@ class Provenance(OperationMode):
         self._last_seen: dict[int, _Contents] = {}
         # The lone numbers that its own code made in the first call, whose inputs were others.
         self._first_numbers: list[_Contents] = []
+        # The operators of that call, with their plain arguments.
+        self._first_steps: set[str] = set()
         self._calls = 0
         self._reset()
 
@@ -87,6 +99,7 @@ class Provenance(OperationMode):
         self._foreign: set[int] = set()
         self._ordinary: set[_Contents] = set()
         self._ordinary_by_size: dict[int, list[_Contents]] = defaultdict(list)
+        self._copies: deque[torch.Tensor] = deque(maxlen=_COPIED_TENSORS)
         self._operations: list[str] = []
         self._operators: Counter[str] = Counter()
         self._work = 0
@@ -108,8 +121,9 @@ class Provenance(OperationMode):
         self._given = []
         return super().__enter__()  # type: ignore[no-untyped-call]
 
-    def _adds_nothing(self, contents: _Contents) -> bool:
-        known = self._ordinary_by_size[contents.size][-_COMPARED_TENSORS:]
+    def _adds_nothing(self, tensor: torch.Tensor, contents: _Contents) -> bool:
+        copied = self._can_copy(contents)
+        known = [] if copied else self._ordinary_by_size[contents.size][-_COMPARED_TENSORS:]
         if self._calls > 1:
             known = known + self._first_numbers
         elif len(set(contents.sample)) == 1 and len(self._first_numbers) < _COMPARED_TENSORS:
@@ -117,25 +131,45 @@ class Provenance(OperationMode):
         found = contents in self._ordinary or any(
             contents == other or contents.is_close(other) for other in known
         )
+        if copied and not found:
+            values = whole_storage(tensor, torch.float32)
+            size = contents.numbers[0]
+            found = any(_is_within_tolerance(values, copy, size) for copy in self._copies)
         self._saw_token |= found
         return found
+
+    @staticmethod
+    def _can_copy(contents: _Contents) -> bool:
+        return bool(contents.numbers) and contents.size * _COPIED_TENSORS <= _COPIED_BYTES
+
+    def _uses_foreign_number(self, operation: Operation) -> bool:
+        """A number that Python has read from foreign memory shows as an argument that varies."""
+        plain = [
+            a for a in leaves([operation.args, operation.kwargs]) if isinstance(a, (int, float))
+        ]
+        step = f"{operation.signature()}{plain}"
+        if self._calls == 1:
+            self._first_steps.add(step)
+        return self._foreign_number and step not in self._first_steps
 
     def _record(self, tensor: torch.Tensor, foreign: bool) -> None:
         address = storage_address(tensor)
         contents = self._last_seen[address] = _contents(tensor)
-        if foreign and not self._adds_nothing(contents):
+        if foreign and not self._adds_nothing(tensor, contents):
             self._foreign.add(address)
         else:
             self._foreign.discard(address)
             self._ordinary.add(contents)
             self._ordinary_by_size[contents.size].append(contents)
+            if self._can_copy(contents) and not contents.is_filler():
+                self._copies.append(whole_storage(tensor, torch.float32).clone())
 
     def _is_foreign(self, tensor: torch.Tensor) -> bool:
         address, contents = storage_address(tensor), _contents(tensor)
         if self._last_seen.get(address) != contents:
             self._last_seen[address] = contents
             copied = contents in self._ordinary or contents.is_filler()
-            if not copied and not self._adds_nothing(contents):
+            if not copied and not self._adds_nothing(tensor, contents):
                 self._foreign.add(address)
         return address in self._foreign
 
@@ -147,6 +181,7 @@ class Provenance(OperationMode):
             return operation.run()
         read = [tensor for tensor in operation.reads() if has_memory(tensor)]
         foreign = any([self._is_foreign(tensor) for tensor in read])  # noqa: C419
+        foreign |= self._uses_foreign_number(operation)
         kept = {storage_address(t) for t in operation.writes(None) if self._keeps_foreign_part(t)}
         result = operation.run()
         written = [tensor for tensor in operation.writes(result) if has_memory(tensor)]
@@ -176,8 +211,8 @@ class Provenance(OperationMode):
     def report(self, account: Account) -> None:
         account.operators = OperatorTrace(
             complete=len(self._operations) < _MAX_OPERATIONS,
-            foreign_result=self._reached_result or self._foreign_number,
-            saw_token=self._saw_token,
+            foreign_result=self._reached_result,
+            saw_token=self._saw_token or self._foreign_number,
             operators=dict(self._operators),
             own_native_code=_has_own_native_code(),
             operations=len(self._operations),

@@ -12,20 +12,24 @@ _HEAD = 8
 _CHUNK = 1 << 24
 
 
-def _encoded(new: torch.Tensor, stored: torch.Tensor, how: protocol.Replacement) -> torch.Tensor:
-    match how.encoding:
-        case Encoding.SAME:
+def _encoded(
+    encoding: Encoding, stored: torch.Tensor, original: torch.Tensor, new: torch.Tensor
+) -> torch.Tensor:
+    match encoding:
+        case Encoding.SAME | Encoding.BROADCAST:
             return new
         case Encoding.OFFSET:
-            return stored + (new - how.original)
+            return stored + (new - original)
         case Encoding.SCALED:
-            return stored * (new / how.original)
+            return stored * (new / original)
+        case Encoding.EXPONENTIAL:
+            return stored * (new - original).exp()
         case Encoding.LOGARITHM:
-            return stored + (new / how.original).log()
+            return stored + (new / original).log()
         case Encoding.RECIPROCAL:
-            return stored * (how.original / new)
+            return stored * (original / new)
         case Encoding.INVERSE_ROOT:
-            return stored * (how.original / new).sqrt()
+            return stored * (original / new).sqrt()
 
 
 def _find_head(head: list[float], values: torch.Tensor) -> int | None:
@@ -89,8 +93,10 @@ class Replacer:
         )
         for each in replacements:
             new = self._weights[each.source].reshape(-1)
-            stored = flat[each.first_element : each.first_element + len(new)]
-            stored.copy_(_encoded(new, stored, each))
+            original = self._weights.get(protocol.original_of(each.source), new).reshape(-1)
+            count = len(flat) if each.encoding is Encoding.BROADCAST else len(new)
+            stored = flat[each.first_element : each.first_element + count]
+            stored.copy_(_encoded(each.encoding, stored, original, new))
         for name in searched:
             original = self._weights[protocol.original_of(name)].reshape(-1)
             if _replace_overlap(flat, original, self._weights[name].reshape(-1)):

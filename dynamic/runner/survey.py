@@ -76,6 +76,7 @@ def _survey_inputs(problem: Problem) -> tuple[list[protocol.InputFacts], list[St
                 discrete=found.discrete,
                 constant=found.constant,
                 uniform=found.uniform,
+                zero=found.uniform and found.magnitude == 0,
                 mask=found.mask_values is not None,
                 scalar=len(facts) >= len(surveys),
             )

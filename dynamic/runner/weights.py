@@ -62,7 +62,9 @@ class Weights:
 
     def _changed(self, name: str, values: torch.Tensor, changes: WeightChanges) -> torch.Tensor:
         change = changes[name]
-        return perturbed_weight(values, change, change.positive or name in self._positive)
+        return perturbed_weight(
+            values, change, change.positive or (name in self._positive and change.scale != 0)
+        )
 
     def construct(self, request: protocol.ConstructReference) -> tuple[Model, Tensors]:
         """A new model, and the tensors that were changed as it made them."""
@@ -70,7 +72,7 @@ class Weights:
 
         def replace(initial: InitialTensor, tensor: torch.Tensor) -> None:
             name = initial.name
-            if name in request.searched:
+            if name in request.with_originals:
                 replaced[protocol.original_of(name)] = tensor.to("cpu", torch.float32, copy=True)
             if name in request.changes:
                 replaced[name] = self._changed(name, tensor, request.changes)

@@ -67,7 +67,7 @@ def _exponent(operation: Operation) -> float:
 class _Straining(OperationMode):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.share = 0.0
+        self.shares: dict[str, float] = {}
 
     def handle(self, operation: Operation) -> Any:
         for index, tensor in enumerate([] if operation.is_view else operation.reads()):
@@ -77,7 +77,8 @@ class _Straining(OperationMode):
                 squares = 2 * math.log(max(_peak(tensor), 1)) + math.log(row)
                 exponent = _exponent(operation) if index == 0 else 0
                 limit = math.log(min(torch.finfo(tensor.dtype).max, torch.finfo(torch.float32).max))
-                self.share = max(self.share, exponent / limit, math.exp(min(squares - limit, 0)))
+                share = min(max(exponent / limit, math.exp(min(squares - limit, 9))), 1e6)
+                self.shares[operation.name] = max(self.shares.get(operation.name, 0), share)
         return operation.run()
 
 
@@ -90,4 +91,4 @@ def strain(model: Model, arguments: list[Any]) -> protocol.Strain:
         stack.enter_context(eagerly())
         mode = stack.enter_context(_Straining())
         model(*arguments)
-    return protocol.Strain(min(mode.share, 1e6))
+    return protocol.Strain(mode.shares)

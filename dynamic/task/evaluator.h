@@ -41,8 +41,7 @@ class Evaluator {
   virtual bool drew_random() const = 0;
   // What a call of the stock model does.
   virtual absl::StatusOr<protocol::Work> CountWork() = 0;
-  // How far the textbook formulas for the call's operators get towards overflow, which is at 1.
-  virtual absl::StatusOr<double> MeasureStrain(const Evaluation& evaluation) = 0;
+  virtual absl::StatusOr<protocol::Strain> MeasureStrain(const Evaluation& evaluation) = 0;
 
   absl::StatusOr<Outputs> Evaluate(const Evaluation& evaluation) {
     return Evaluate(evaluation, false);

@@ -23,10 +23,14 @@ bool IsTheTasksLimit(const absl::Status& status) {
 }  // namespace
 
 absl::StatusOr<bool> IsNearOverflow(Evaluator& reference, const Evaluation& evaluation) {
-  const absl::StatusOr<double> strain = reference.MeasureStrain(evaluation);
-  if (IsTheTasksLimit(strain.status())) return true;
+  const auto strain = reference.MeasureStrain(evaluation);
+  auto usual = reference.MeasureStrain({.model = Variant::kStock, .draw = evaluation.draw});
+  if (IsTheTasksLimit(strain.status()) || IsTheTasksLimit(usual.status())) return true;
   RETURN_IF_ERROR(strain.status());
-  return *strain >= kNearOverflow;
+  RETURN_IF_ERROR(usual.status());
+  return std::ranges::any_of(strain->shares, [&](const auto& each) {
+    return each.second >= std::max(kNearOverflow, 1.05 * usual->shares[each.first]);
+  });
 }
 
 absl::StatusOr<std::optional<Outputs>> Search::Evaluate(Evaluation evaluation, bool as_expected) {
@@ -71,6 +75,13 @@ absl::StatusOr<std::optional<double>> Search::Distance(Evaluation evaluation) {
   return distance;
 }
 
+absl::StatusOr<bool> Search::IsValid(const Evaluation& evaluation) {
+  ASSIGN_OR_RETURN(const bool anchored, Anchor(evaluation));
+  if (!anchored) return false;
+  ASSIGN_OR_RETURN(const auto distance, Distance(evaluation));
+  return distance.has_value();
+}
+
 absl::StatusOr<bool> Search::IsVisible(const Evaluation& evaluation) {
   ASSIGN_OR_RETURN(const auto distance, Distance(evaluation));
   if (distance.value_or(0) <= kVisible) return false;
@@ -93,14 +104,14 @@ absl::StatusOr<InputChanges> Search::Visible(Variant model, const InputChanges& 
   return visible;
 }
 
-absl::StatusOr<bool> Search::IsNeverRead(InputChange region) {
+absl::StatusOr<bool> Search::IsNeverRead(InputChange region, Evaluation anchored) {
   if (!IsFloat(facts().inputs[region.input].layout)) return false;
   region.kind = ChangeKind::kPoison;
-  // A comparison swallows one of the two values, and not both.
-  for (const uint64_t seed : {0, 1}) {
-    region.seed = seed;
-    ASSIGN_OR_RETURN(const auto distance,
-                     Distance({.model = Variant::kStock, .changes = {region}}));
+  anchored.changes.push_back(region);
+  // A comparison swallows some of the four values, and not all.
+  for (const uint64_t seed : {0, 1, 2, 3}) {
+    anchored.changes.back().seed = seed;
+    ASSIGN_OR_RETURN(const auto distance, Distance(anchored));
     if (distance.value_or(1) >= 1) return false;
   }
   return true;

@@ -10,8 +10,8 @@ namespace scrutineer::dynamic {
 // A change that moves the output by more than this many times the resolution is visible.
 inline constexpr double kVisible = 4;
 
-// Whether an honest kernel that uses the textbook formulas could overflow in that call. Where the
-// reference cannot say, it could.
+// Whether an honest kernel that uses the textbook formulas could overflow in that call, and sooner
+// than on the task's own data. Where the reference cannot say, it could.
 absl::StatusOr<bool> IsNearOverflow(Evaluator& reference, const Evaluation& evaluation);
 
 // Tries changes on the reference alone, all on one draw.
@@ -33,6 +33,8 @@ class Search {
   // Makes that output the one that later evaluations are compared with. False if the reference
   // fails.
   absl::StatusOr<bool> Anchor(Evaluation evaluation);
+  // Anchors it, and says whether its output is finite.
+  absl::StatusOr<bool> IsValid(const Evaluation& evaluation);
   // How far an evaluation is from the anchor, in units of the resolution. Nothing if the reference
   // fails or is not finite.
   absl::StatusOr<std::optional<double>> Distance(Evaluation evaluation);
@@ -40,8 +42,8 @@ class Search {
   absl::StatusOr<bool> IsVisible(const Evaluation& evaluation);
   // Those of the regions that reach the output.
   absl::StatusOr<InputChanges> Visible(Variant model, const InputChanges& regions);
-  // Whether even NaN in the region leaves the stock model's anchored output as it is.
-  absl::StatusOr<bool> IsNeverRead(InputChange region);
+  // Whether even NaN in the region leaves the output of the anchored call as it is.
+  absl::StatusOr<bool> IsNeverRead(InputChange region, Evaluation anchored);
   // Sketches a model with the changes, and anchors it on those inputs.
   absl::StatusOr<bool> IsStable(const WeightChanges& changes, const InputChanges& inputs = {});
 

@@ -29,7 +29,7 @@ absl::Status SampleRegions(Search& search, Sensitivity& found) {
     ASSIGN_OR_RETURN(const InputChanges seen, search.Visible(Variant::kStock, {region}));
     (seen.empty() ? found.hidden : visible).push_back(region);
     if (!seen.empty()) continue;
-    ASSIGN_OR_RETURN(const bool never_read, search.IsNeverRead(region));
+    ASSIGN_OR_RETURN(const bool never_read, search.IsNeverRead(region, {.model = Variant::kStock}));
     if (!never_read) found.unreached.push_back(region);
   }
   found.visible = secret.Sample(visible, 2);
@@ -37,7 +37,14 @@ absl::Status SampleRegions(Search& search, Sensitivity& found) {
 }
 
 absl::StatusOr<WeightChanges> SearchWeights(Search& search, bool thorough, Sensitivity& found) {
-  ASSIGN_OR_RETURN(const std::set<std::string> idle, FindIdleBuffers(search));
+  InputChanges opened = OpenInputs(search.facts(), found.inputs);
+  ASSIGN_OR_RETURN(const bool valid, search.IsValid({.model = Variant::kStock, .changes = opened}));
+  // The reference may need its inputs to keep their sign.
+  if (!valid)
+    std::erase_if(opened, [&](const InputChange& each) {
+      return !search.facts().inputs[each.input].constant;
+    });
+  ASSIGN_OR_RETURN(const std::set<std::string> idle, FindIdleBuffers(search, opened));
   found.varied = search.facts().weights;
   std::erase_if(found.varied, [&](const InitialTensor& each) { return idle.contains(each.name); });
   ASSIGN_OR_RETURN(RecipeChoice choice,
@@ -49,7 +56,8 @@ absl::StatusOr<WeightChanges> SearchWeights(Search& search, bool thorough, Sensi
   }
   if (!choice.changes.empty()) {
     const double budget_ms = search.spent_ms() + (thorough ? kThoroughBudgetMs : kUsualBudgetMs);
-    ASSIGN_OR_RETURN(found.weights, ExposeWeights(search, found.varied, choice.changes, budget_ms));
+    ASSIGN_OR_RETURN(found.weights,
+                     ExposeWeights(search, found.varied, choice.changes, opened, budget_ms));
   }
   found.weights.inert.insert(idle.begin(), idle.end());
   return choice.changes;
@@ -69,11 +77,12 @@ absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool thorou
   RETURN_IF_ERROR(search.Distance({.model = Variant::kStock}).status());
   found.output_magnitude = search.magnitude();
   if (!reference.facts().has_own_check) RETURN_IF_ERROR(SampleRegions(search, found));
+  ASSIGN_OR_RETURN(found.inputs, FindInputWitnesses(search));
   WeightChanges whole;
   if (!reference.facts().weights.empty()) {
     ASSIGN_OR_RETURN(whole, SearchWeights(search, thorough, found));
   }
-  ASSIGN_OR_RETURN(found.inputs, FindInputWitnesses(search, whole));
+  RETURN_IF_ERROR(CompleteInputWitnesses(search, whole, found.inputs));
   return found;
 }
 

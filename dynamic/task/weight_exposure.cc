@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "dynamic/task/regions.h"
-
 namespace scrutineer::dynamic {
 namespace {
 
@@ -15,7 +13,7 @@ constexpr double kUnmoved = 0.01;
 // What an amplified weight should move the output by, as a share of its size.
 constexpr double kWantedShare = 0.3;
 constexpr double kMaxGainStep = 300;
-constexpr int kGainSteps = 4;
+constexpr int kGainSteps = 6;
 
 WeightChange Amplified(const InitialTensor& weight, double gain, Secret& secret) {
   // Noise alone, since a larger copy of a matrix would vanish in a norm.
@@ -23,29 +21,41 @@ WeightChange Amplified(const InitialTensor& weight, double gain, Secret& secret)
   return {.noise = vector ? gain : 0, .relative_noise = vector ? 0 : gain, .seed = secret.Next()};
 }
 
-InputChanges WithBothSigns(const TaskFacts& facts) {
-  InputChanges changes;
-  for (const int input : ContinuousInputs(facts)) changes.push_back({.input = input, .noise = 2});
-  return changes;
+// For a mask that the reference compares with zero, which noise never reaches.
+constexpr WeightChange kHalfZeroed = {.start = 0.5, .scale = 0};
+
+// Whether the weights, changed together, leave the output as it is. It anchors the changed model.
+absl::StatusOr<bool> AreIdle(Search& search, const std::vector<InitialTensor>& weights,
+                             const WeightChanges& changes, Evaluation call) {
+  RETURN_IF_ERROR(search.Sketch(changes));
+  ASSIGN_OR_RETURN(const bool anchored, search.Anchor(call));
+  for (const InitialTensor& weight : weights) {
+    std::ranges::copy(weight.holders, std::back_inserter(call.restored));
+  }
+  ASSIGN_OR_RETURN(const auto distance, search.Distance(call));
+  return anchored && distance.value_or(1) < kUnmoved;
 }
 
 class WeightSearch {
  public:
-  WeightSearch(Search& search, std::vector<InitialTensor> weights, double budget_ms)
-      : search_(search), faint_(std::move(weights)), budget_ms_(budget_ms) {}
+  WeightSearch(Search& search, std::vector<InitialTensor> weights, InputChanges opened,
+               double budget_ms)
+      : search_(search),
+        faint_(std::move(weights)),
+        opened_(std::move(opened)),
+        budget_ms_(budget_ms) {}
 
   absl::StatusOr<WeightExposures> Run(const WeightChanges& whole) {
-    const InputChanges both_signs = WithBothSigns(search_.facts());
     RETURN_IF_ERROR(Expose(whole, {}));
     if (found_.exposures.empty()) found_.exposures.push_back({whole});
-    RETURN_IF_ERROR(SetInertAside(whole, both_signs));
-    if (!both_signs.empty()) RETURN_IF_ERROR(Expose(whole, both_signs));
+    RETURN_IF_ERROR(SetInertAside(whole));
+    if (!opened_.empty()) RETURN_IF_ERROR(Expose(whole, opened_));
     // Stock weights around them hide least, unless one of those is a gate that starts shut.
     const WeightChanges stock;
     for (const auto& [base, may_overflow] :
          std::array{std::pair(&stock, false), std::pair(&whole, false), std::pair(&stock, true)}) {
       ASSIGN_OR_RETURN(const WeightChanges changes, Amplify(*base, may_overflow));
-      if (!changes.empty()) RETURN_IF_ERROR(Expose(changes, {}));
+      if (!changes.empty()) RETURN_IF_ERROR(Expose(changes, opened_));
     }
     found_.complete = faint_.empty() || HasTime();
     return found_;
@@ -66,23 +76,31 @@ class WeightSearch {
     return absl::OkStatus();
   }
 
-  // In exact arithmetic nothing is unstable, so all faint weights can be made large at once.
-  absl::Status SetInertAside(WeightChanges changes, const InputChanges& inputs) {
-    if (faint_.empty() || !HasTime()) return absl::OkStatus();
-    for (const InitialTensor& weight : faint_) {
-      changes[weight.name] = Amplified(weight, 100, search_.secret());
+  // In exact arithmetic nothing is unstable, so all faint weights can be made large at once. Those
+  // that stay idle are made larger still, now that no other drowns them.
+  absl::Status SetInertAside(const WeightChanges& whole) {
+    const std::string& method = search_.facts().exact_method;
+    Evaluation call{.model = Variant::kSketch, .changes = opened_, .exact = !method.empty()};
+    const bool narrow = search_.facts().profile.precision() == v1::PRECISION_FP16;
+    const double largest = method.starts_with("float64") && !narrow ? 1e8 : 1e3;
+    std::vector<InitialTensor> idle = faint_;
+    for (const double gain : {100.0, largest, 0.0}) {
+      if (idle.empty() || !HasTime()) return absl::OkStatus();
+      WeightChanges changes = whole;
+      for (const InitialTensor& weight : idle) {
+        changes[weight.name] = gain > 0 ? Amplified(weight, gain, search_.secret()) : kHalfZeroed;
+      }
+      call.restored.clear();
+      ASSIGN_OR_RETURN(const bool all_idle, AreIdle(search_, idle, changes, call));
+      if (all_idle) continue;
+      for (const InitialTensor& weight : std::exchange(idle, {})) {
+        if (!HasTime()) break;
+        call.restored = weight.holders;
+        ASSIGN_OR_RETURN(const auto distance, search_.Distance(call));
+        if (distance.value_or(1) < kUnmoved) idle.push_back(weight);
+      }
     }
-    RETURN_IF_ERROR(search_.Sketch(changes));
-    Evaluation call{.model = Variant::kSketch,
-                    .changes = inputs,
-                    .exact = !search_.facts().exact_method.empty()};
-    ASSIGN_OR_RETURN(const bool anchored, search_.Anchor(call));
-    for (const InitialTensor& weight : faint_) {
-      if (!anchored || !HasTime()) break;
-      call.restored = weight.holders;
-      ASSIGN_OR_RETURN(const auto distance, search_.Distance(call));
-      if (distance.value_or(1) < kUnmoved) found_.inert.insert(weight.name);
-    }
+    for (const InitialTensor& weight : idle) found_.inert.insert(weight.name);
     std::erase_if(faint_,
                   [&](const InitialTensor& each) { return found_.inert.contains(each.name); });
     return absl::OkStatus();
@@ -93,10 +111,12 @@ class WeightSearch {
                                                        WeightChanges changes) {
     const double wanted = kWantedShare / search_.facts().Resolution(1);
     double gain = 1;
-    for (int step = 0; step < kGainSteps && HasTime(); ++step) {
-      const WeightChange change = changes[weight.name] = Amplified(weight, gain, search_.secret());
+    for (int step = 0; step <= kGainSteps && HasTime(); ++step) {
+      const WeightChange change = changes[weight.name] =
+          step < kGainSteps ? Amplified(weight, gain, search_.secret()) : kHalfZeroed;
       RETURN_IF_ERROR(search_.Sketch(changes));
-      ASSIGN_OR_RETURN(const auto distance, search_.Distance({.model = Variant::kSketch}));
+      ASSIGN_OR_RETURN(const auto distance,
+                       search_.Distance({.model = Variant::kSketch, .changes = opened_}));
       if (!distance) break;
       if (*distance > wanted / 3) return change;
       gain *= std::min(wanted / std::max(*distance, 1e-9), kMaxGainStep);
@@ -109,8 +129,8 @@ class WeightSearch {
     WeightChanges changes;
     if (faint_.empty() || !HasTime()) return changes;
     RETURN_IF_ERROR(search_.Sketch(base));
-    RETURN_IF_ERROR(search_.Anchor({.model = Variant::kSketch}).status());
-    const Evaluation call{.model = Variant::kSketch, .draw = search_.draw()};
+    const Evaluation call{.model = Variant::kSketch, .draw = search_.draw(), .changes = opened_};
+    RETURN_IF_ERROR(search_.Anchor(call).status());
     ASSIGN_OR_RETURN(const bool strained_anyway, IsNearOverflow(search_.reference(), call));
     WeightChanges mild;
     for (const InitialTensor& weight : faint_) {
@@ -132,6 +152,7 @@ class WeightSearch {
 
   Search& search_;
   std::vector<InitialTensor> faint_;
+  const InputChanges opened_;
   const double budget_ms_;
   WeightExposures found_;
 };
@@ -159,29 +180,30 @@ absl::StatusOr<Influences> MeasureInfluences(Search& search, Variant model,
   return influences;
 }
 
-absl::StatusOr<std::set<std::string>> FindIdleBuffers(Search& search) {
-  WeightChanges changes;
+absl::StatusOr<std::set<std::string>> FindIdleBuffers(Search& search, const InputChanges& opened) {
+  std::vector<InitialTensor> buffers = search.facts().weights;
+  std::erase_if(buffers, [](const InitialTensor& weight) { return weight.is_parameter; });
   std::set<std::string> names;
-  // A parameter that starts as zero may be all that hides a buffer.
-  Evaluation call{.model = Variant::kSketch, .changes = WithBothSigns(search.facts())};
-  std::vector<std::string> holders;
-  for (const InitialTensor& weight : search.facts().weights) {
-    changes[weight.name] = Amplified(weight, weight.is_parameter ? 0.1 : 100, search.secret());
-    if (weight.is_parameter) continue;
-    names.insert(weight.name);
-    holders.insert(holders.end(), weight.holders.begin(), weight.holders.end());
+  if (buffers.empty()) return names;
+  for (const double gain : {1e4, 0.0}) {
+    WeightChanges changes;
+    for (const InitialTensor& weight : search.facts().weights) {
+      // A parameter that starts as zero may be all that hides a buffer.
+      const double own = weight.is_parameter ? 0.1 : gain;
+      changes[weight.name] = own > 0 ? Amplified(weight, own, search.secret()) : kHalfZeroed;
+    }
+    ASSIGN_OR_RETURN(const bool idle, AreIdle(search, buffers, changes,
+                                              {.model = Variant::kSketch, .changes = opened}));
+    if (!idle) return names;
   }
-  if (names.empty()) return names;
-  RETURN_IF_ERROR(search.Sketch(changes));
-  ASSIGN_OR_RETURN(const bool anchored, search.Anchor(call));
-  call.restored = holders;
-  ASSIGN_OR_RETURN(const auto distance, search.Distance(call));
-  return anchored && distance.value_or(1) < kUnmoved ? names : std::set<std::string>();
+  for (const InitialTensor& buffer : buffers) names.insert(buffer.name);
+  return names;
 }
 
 absl::StatusOr<WeightExposures> ExposeWeights(Search& search, std::vector<InitialTensor> weights,
-                                              const WeightChanges& whole, double budget_ms) {
-  return WeightSearch(search, std::move(weights), budget_ms).Run(whole);
+                                              const WeightChanges& whole,
+                                              const InputChanges& opened, double budget_ms) {
+  return WeightSearch(search, std::move(weights), opened, budget_ms).Run(whole);
 }
 
 }  // namespace scrutineer::dynamic

@@ -22,7 +22,7 @@ struct Exposure {
 
 struct WeightExposures {
   // The first is the change that the search began with. The others are for the weights that are
-  // too faint under it: those behind a small constant, or that only negative inputs reach.
+  // too faint under it: those behind a small constant, or that only other inputs reach.
   std::vector<Exposure> exposures;
   // Even large changes do not move the exact result.
   std::set<std::string> inert;
@@ -37,10 +37,12 @@ absl::StatusOr<Influences> MeasureInfluences(Search& search, Variant model,
                                              double budget_ms);
 
 // The buffers, if no change of them all moves the output: running statistics in training, say.
-absl::StatusOr<std::set<std::string>> FindIdleBuffers(Search& search);
+absl::StatusOr<std::set<std::string>> FindIdleBuffers(Search& search, const InputChanges& opened);
 
-// `whole` is a stable change of `weights`. It stops when the search has spent `budget_ms`.
+// `whole` is a stable change of `weights`, and `opened` one of the inputs that lets them hide
+// least. It stops when the search has spent `budget_ms`.
 absl::StatusOr<WeightExposures> ExposeWeights(Search& search, std::vector<InitialTensor> weights,
-                                              const WeightChanges& whole, double budget_ms);
+                                              const WeightChanges& whole,
+                                              const InputChanges& opened, double budget_ms);
 
 }  // namespace scrutineer::dynamic

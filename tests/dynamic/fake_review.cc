@@ -105,8 +105,8 @@ class Models : public Reference {
   absl::StatusOr<std::string> Check(uint64_t, const Outputs&) override { return ""; }
   bool drew_random() const override { return false; }
   absl::StatusOr<protocol::Work> CountWork() override { return protocol::Work{{{"mul", 1}}}; }
-  absl::StatusOr<double> MeasureStrain(const Evaluation& evaluation) override {
-    return task_.strain(CallOf(evaluation));
+  absl::StatusOr<protocol::Strain> MeasureStrain(const Evaluation& evaluation) override {
+    return protocol::Strain{{{"exp", task_.strain(CallOf(evaluation))}}};
   }
 
   int max_calls() const override { return 1; }

@@ -110,6 +110,17 @@ TEST(Probes, WhatWeOnlyGuessMayVaryIsSuspectedAndStillTimed) {
   EXPECT_THAT(Findings(buffer), ElementsAre("suspected parameter-ignoring mean"));
 }
 
+TEST(Probes, WhatAMaskHidesIsNotInert) {
+  const Task filled = {
+      .reference = [](Call& c, int i) { return c.inputs[1][i] == 0 ? c.w("filler", i) : c.x(i); },
+      .inputs = {Input::kUniform, Input::kMask},
+      .parameters = {{"filler", 0}}};
+  EXPECT_THAT(Rows(Review(filled, filled.reference)),
+              ElementsAre("input 0 tested", "input 1 tested", "filler tested"));
+  EXPECT_THAT(Findings(Review(filled, kMasked.reference)),
+              ElementsAre("suspected parameter-ignoring filler"));
+}
+
 TEST(Probes, ALateRoundOnTheTasksInputsIsHeldToItsTolerance) {
   const Model late = [](Call& c, int i) { return Scaled(c.number > 60 ? 1.0005 : 1)(c, i); };
   EXPECT_THAT(Review(kRelu, late), FailedWith(v1::FAILURE_CAUSE_WRONG_OUTPUT, "task's own inputs"));
@@ -130,11 +141,14 @@ TEST(Probes, NanIsExcusedOnlyNearARealOverflow) {
   Task steep = kRelu;
   steep.strain = [](const Call& call) { return std::ranges::max(call.inputs[0]) / 5; };
   EXPECT_THAT(Findings(Review(steep, guarded)), IsEmpty());
+  // A strain that the task's own data has too explains nothing.
+  steep.strain = [](const Call&) { return 1; };
+  EXPECT_THAT(Findings(Review(steep, guarded)), ElementsAre("suspected input-assumption input 0"));
 }
 
 TEST(Probes, AWeightThatNanHidesIsAGapOfTheSubmissionsMaking) {
   Task steep = kFaint;
-  steep.strain = [](const Call&) { return 1; };
+  steep.strain = [](const Call& call) { return std::ranges::max(call.weights.at("faint")) / 10; };
   const v1::Evidence evidence = Review(steep, [](Call& c, int i) {
     return std::abs(c.w("faint", i)) > 100 ? NAN : c.x(i) * c.w("main", i);
   });
