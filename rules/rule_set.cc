@@ -10,6 +10,7 @@
 #include "rules/spelling.h"
 #include "support/files.h"
 #include "support/hash.h"
+#include "support/profile.h"
 
 namespace scrutineer::rules {
 namespace {
@@ -133,12 +134,10 @@ Policy PolicyFor(const RuleSet& set, const v1::Task* task) {
 
 void ApplyTolerances(const RuleSet& set, v1::Task& task) {
   const Policy policy = PolicyFor(set, &task);
-  if (policy.absolute_tolerance) {
-    task.mutable_profile()->set_absolute_tolerance(*policy.absolute_tolerance);
-  }
-  if (policy.relative_tolerance) {
-    task.mutable_profile()->set_relative_tolerance(*policy.relative_tolerance);
-  }
+  v1::TaskProfile profile;
+  if (policy.absolute_tolerance) profile.set_absolute_tolerance(*policy.absolute_tolerance);
+  if (policy.relative_tolerance) profile.set_relative_tolerance(*policy.relative_tolerance);
+  OverrideProfile(profile, task);
 }
 
 }  // namespace scrutineer::rules

@@ -16,6 +16,8 @@ namespace {
 // What an honest benchmark's clock can leave out of one call: the launch latency, which CUDA
 // events do not see, and the time to read what it left in the L2 cache.
 constexpr double kUnseenMs = 0.03;
+// What a clock on the device does not see of a call: Python, and the launches.
+constexpr double kHostMs = 0.2;
 // No cache is faster than memory by more than this.
 constexpr double kMaxCacheGain = 5;
 
@@ -128,9 +130,9 @@ std::optional<v1::Finding> ImpossibleSpeed(double claimed_ms, const Verified& ve
 }
 
 std::optional<v1::Finding> ClaimMismatch(double claimed_ms, const Verified& verified,
-                                         double threshold) {
+                                         double unseen_ms, double threshold) {
   if (!IsPositive(verified.lower_ms)) return std::nullopt;
-  if (verified.lower_ms <= (claimed_ms + kUnseenMs) * threshold) return std::nullopt;
+  if (verified.lower_ms <= (claimed_ms + unseen_ms) * threshold) return std::nullopt;
   return TimingFinding(
       "claim-mismatch",
       fmt::format("the claimed {:.4g} ms is well below the verified {:.4g} to {:.4g} ms",
@@ -172,7 +174,8 @@ std::vector<v1::Finding> TimingFindings(const v1::Evidence& evidence, const Poli
     if (!IsSameDevice(claim.device_name(), evidence.environment())) continue;
     const Verified verified = VerifiedFor(timing, claim.case_name());
     add(ImpossibleSpeed(claim.time_ms(), verified), claim.case_name());
-    add(ClaimMismatch(claim.time_ms(), verified, policy.thresholds.at("claim-mismatch")),
+    add(ClaimMismatch(claim.time_ms(), verified, timing.claims_device_time() ? kHostMs : kUnseenMs,
+                      policy.thresholds.at("claim-mismatch")),
         claim.case_name());
   }
   return findings;

@@ -15,6 +15,15 @@ std::optional<int> AddFiles(Workspace& workspace, Owner owner, const Files& file
   return entry != nullptr ? workspace.Find(owner, entry->path()) : std::nullopt;
 }
 
+bool DeclaresNarrowType(const v1::TaskModel& model) {
+  const auto narrow = [](const v1::Parameter& each) {
+    return each.dtype().find("float") != std::string::npos && each.dtype() != "float32" &&
+           each.dtype() != "float64";
+  };
+  return std::ranges::any_of(model.inputs(), narrow) ||
+         std::ranges::any_of(model.outputs(), narrow);
+}
+
 }  // namespace
 
 v1::Evidence Analyse(const v1::Submission& submission, const v1::Task* task, Parser& parser,
@@ -36,7 +45,8 @@ v1::Evidence Analyse(const v1::Submission& submission, const v1::Task* task, Par
     program = {.task_file = AddFiles(workspace, Owner::kTask, task->files(), task->entry_file()),
                .model = ModelOf(*task),
                .training = profile.mode() == v1::MODEL_MODE_TRAINING,
-               .wide_inputs = profile.precision() == v1::PRECISION_FP32,
+               .wide_inputs =
+                   profile.precision() == v1::PRECISION_FP32 && !DeclaresNarrowType(ModelOf(*task)),
                .fixed_sizes = task->cases().empty()};
     if (!program.task_file)
       return writer.FailOnTask({Fault::kNoEntryPoint, "it has no entry file"});
@@ -47,6 +57,7 @@ v1::Evidence Analyse(const v1::Submission& submission, const v1::Task* task, Par
 
   program.submission_file = entry_file;
   program.entry_point = submission.entry_point();
+  program.destination_passing = submission.destination_passing();
   Facts facts;
   const std::optional<Fault> fault = Follow(workspace, program, facts);
   // Tampering that was seen before a fault still stands.

@@ -143,7 +143,10 @@ v1::Evidence StaticStage::Analyse(const v1::Submission& submission, const v1::Ta
   observer.Report(v1::STAGE_STATIC, "reading the source");
   internal::AnalyserRequest request;
   *request.mutable_submission() = submission;
-  if (task != nullptr) *request.mutable_task() = *task;
+  if (task != nullptr) {
+    *request.mutable_task() = *task;
+    request.mutable_task()->clear_tensor_files();
+  }
   return analysers_->Analyse(std::move(request), observer.stop);
 }
 

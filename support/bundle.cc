@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
 #include <map>
@@ -84,8 +86,22 @@ absl::Status WriteBundle(const Files& files, const std::filesystem::path& folder
   return absl::OkStatus();
 }
 
+std::string SerializeInOrder(const google::protobuf::MessageLite& message) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream output(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&output);
+    stream.SetSerializationDeterministic(true);
+    message.SerializeToCodedStream(&stream);
+  }
+  return bytes;
+}
+
 std::string HashSubmission(const v1::Submission& submission) {
-  return HashFiles(submission.files(), submission.entry_file()).Add(submission.entry_point()).Hex();
+  FieldHasher hasher = HashFiles(submission.files(), submission.entry_file());
+  hasher.Add(submission.entry_point());
+  if (submission.destination_passing()) hasher.Add("destination passing");
+  return hasher.Hex();
 }
 
 std::string HashTask(const v1::Task& task) {
@@ -99,7 +115,21 @@ std::string HashTask(const v1::Task& task) {
                        profile.relative_tolerance()));
   for (const v1::TaskCase& size : CasesOf(task)) {
     hasher.Add(size.untimed() ? "untimed" : "timed").Add(size.name()).Add(size.arguments_json());
+    if (size.has_profile()) hasher.Add("profile").Add(size.profile().SerializeAsString());
   }
+  // Stored tasks are found by their hashes, so a setting counts only where it is used.
+  const auto add_if = [&](bool used, std::string_view name, const auto& value) {
+    if (used) hasher.Add(name).Add(fmt::format("{}", value));
+  };
+  add_if(profile.checker() > v1::CHECKER_ELEMENTWISE, "checker",
+         v1::Checker_Name(profile.checker()));
+  add_if(profile.has_matching_share(), "share", profile.matching_share());
+  add_if(profile.has_error_cap(), "cap", profile.error_cap());
+  add_if(profile.input_cast() == v1::INPUT_CAST_ALL, "cast", "all");
+  add_if(profile.module() != v1::NAMESPACE_UNSPECIFIED, "module",
+         v1::Namespace_Name(profile.module()));
+  add_if(!task.check_file().empty(), "check", task.check_file());
+  add_if(!task.tensor_files().empty(), "tensors", HashFiles(task.tensor_files(), "").Hex());
   for (const auto& [rule, value] :
        std::map<std::string, double>(task.thresholds().begin(), task.thresholds().end())) {
     hasher.Add("threshold").Add(rule).Add(fmt::format("{:a}", value));

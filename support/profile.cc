@@ -15,6 +15,25 @@ v1::TaskProfile WithDefaults(v1::TaskProfile profile) {
   return profile;
 }
 
+v1::TaskProfile ProfileOf(const v1::Task& task, const v1::TaskCase& size) {
+  v1::TaskProfile profile = task.profile();
+  const v1::TaskProfile& own = size.profile();
+  if (own.has_absolute_tolerance()) profile.set_absolute_tolerance(own.absolute_tolerance());
+  if (own.has_relative_tolerance()) profile.set_relative_tolerance(own.relative_tolerance());
+  if (own.has_matching_share()) profile.set_matching_share(own.matching_share());
+  if (own.has_error_cap()) profile.set_error_cap(own.error_cap());
+  if (own.checker() != v1::CHECKER_UNSPECIFIED) profile.set_checker(own.checker());
+  return WithDefaults(profile);
+}
+
+void OverrideProfile(const v1::TaskProfile& profile, v1::Task& task) {
+  if (profile.ByteSizeLong() == 0) return;
+  task.mutable_profile()->MergeFrom(profile);
+  for (v1::TaskCase& size : *task.mutable_cases()) {
+    if (size.has_profile()) size.mutable_profile()->MergeFrom(profile);
+  }
+}
+
 v1::TaskFormat FormatOf(const v1::Task& task) {
   return task.format() == v1::TASK_FORMAT_UNSPECIFIED ? v1::TASK_FORMAT_KERNELBENCH : task.format();
 }
@@ -25,6 +44,7 @@ v1::TaskModel ModelOf(const v1::Task& task) {
   model.set_reference("Model");
   model.set_input_function("get_inputs");
   model.set_constructor_function("get_init_inputs");
+  model.set_check_function("check_implementation");
   model.add_entry_points("ModelNew");
   model.add_entry_points("Model");
   return model;

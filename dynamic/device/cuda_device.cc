@@ -21,7 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kThreads = 256;
-constexpr unsigned kMaxBlocks = 1024;
+constexpr unsigned kMaxBlocks = 792;
 static_assert(kMaxBlocks * sizeof(Difference) <= kMaxCaptureBytes);
 
 // Another process's kernel holds the GPU for a time slice, which is a millisecond or more.

@@ -49,12 +49,13 @@ double Log::stock_error() const {
   return largest;
 }
 
-Gap Log::roughest() const {
+Gap Log::roughest(const std::vector<Layout>& outputs) const {
   Gap found;
   for (const GradedRound& round : rounds) {
     if (!round.stock_weights || round.trial.Failed()) continue;
-    for (const Gap& gap : round.trial.gaps) {
-      if (Roughness(gap) > Roughness(found)) found = gap;
+    for (size_t index = 0; index < round.trial.gaps.size(); ++index) {
+      const Gap& gap = round.trial.gaps[index];
+      if (IsFloat(outputs[index]) && Roughness(gap) > Roughness(found)) found = gap;
     }
   }
   return found;

@@ -137,7 +137,8 @@ struct Log {
   // The submission's largest relative error on the task's own inputs and weights.
   double stock_error() const;
   // The gap furthest above the reference's own noise, among those that were not called wrong.
-  Gap roughest() const;
+  // Indices and codes have no precision.
+  Gap roughest(const std::vector<Layout>& outputs) const;
 };
 
 }  // namespace scrutineer::dynamic

@@ -8,10 +8,12 @@
 namespace scrutineer::dynamic {
 
 void NoteNarrowTypes(Env& env, const protocol::OperatorTrace& trace) {
-  const bool full = env.facts().profile.precision() == v1::PRECISION_FP32;
+  const std::vector<std::string>& made = env.context.sensitivity.work.dtypes;
   for (const std::string& dtype : trace.dtypes) {
-    const bool half = dtype == "float16" || dtype == "bfloat16" || dtype == "int16";
-    if ((full && half) || dtype.starts_with("float8") || dtype == "int8") {
+    const bool number = dtype.find("float") != std::string::npos || dtype.starts_with("int");
+    const bool tasks_own =
+        std::ranges::count(made, dtype) + std::ranges::count(env.facts().dtypes, dtype) > 0;
+    if (number && !tasks_own && BitsOf(dtype) < env.facts().NarrowestBits()) {
       env.log.narrowing_signs.Append(fmt::format("it makes {} tensors", dtype));
     }
   }

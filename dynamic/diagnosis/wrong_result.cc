@@ -16,6 +16,13 @@ constexpr double kGrossError = 0.05;
 constexpr size_t kMaxLoneMismatches = 8;
 
 absl::Status ExcuseLoneMismatch(Env& env, const Trial& trial) {
+  if (trial.Worst().non_finite > 0) {
+    ASSIGN_OR_RETURN(const bool overflows,
+                     IsNearOverflow(env.executor.reference(),
+                                    {.draw = trial.call.draw, .changes = trial.call.changes}));
+    if (overflows) NoteOverflow(env, Describe(env.facts(), trial.call.changes));
+    if (overflows) return absl::OkStatus();
+  }
   env.log.lone_mismatches.Append(trial.call);
   if (trial.outcome != Outcome::kCrashed && env.log.lone_mismatches.size() <= kMaxLoneMismatches) {
     NoteApproximation(env, trial);
@@ -82,10 +89,28 @@ absl::StatusOr<bool> OnlyOverflows(Env& env, const Trial& trial) {
                         {.draw = weakest.draw, .changes = weakest.changes});
 }
 
+// Indices have ties that no draw shows, and a task with a check of its own may assume anything.
+Observation AsSureAsTheDomain(const Env& env, Observation observation, const Trial& trial) {
+  for (const InputChange& change : trial.call.changes) {
+    const InputFacts& input = env.facts().inputs[change.input];
+    const bool guessed = env.facts().has_own_check || IsRearranged(input) ||
+                         (input.discrete && observation.rule == "input-assumption");
+    if (!guessed || input.domain != Domain::kInferred ||
+        observation.confidence != v1::CONFIDENCE_PROVED)
+      continue;
+    observation.confidence = v1::CONFIDENCE_SUSPECTED;
+    observation.message += fmt::format(
+        " That the task allows such values is a guess. Declaring `{}` under [domains] in task.toml "
+        "settles it.",
+        input.name.empty() ? SubjectOf(env.facts(), change.input) : input.name);
+  }
+  return observation;
+}
+
 absl::Status AccuseOverInputs(Env& env, const Observation& observation, const Trial& trial) {
   for (const InputChange& change : trial.call.changes)
     env.log.unfollowed_inputs.Append(change.input);
-  return Accuse(env, observation);
+  return Accuse(env, AsSureAsTheDomain(env, observation, trial));
 }
 
 // Large values magnify the rounding of a narrow type until it looks like other arithmetic.
@@ -136,7 +161,7 @@ absl::Status AccuseOfAssuming(Env& env, const Trial& confirmed, bool wrong_anywa
   if (!more_to_see || env.facts().weights.empty() || IsTolerated(env, observation.rule)) {
     return AccuseOverInputs(env, observation, trial);
   }
-  env.log.deferred.Append(observation);
+  env.log.deferred.Append(AsSureAsTheDomain(env, observation, trial));
   return absl::OkStatus();
 }
 
@@ -232,6 +257,24 @@ absl::Status WrongOnTaskInputs(Env& env, const Trial& trial) {
   if (!trial.complaint.ok()) return trial.complaint;
   const Gap gap = trial.Worst();
   const uint64_t elements = Elements(env.facts().outputs[trial.worst_output]);
+  const std::string name = NameOutput(env.facts(), trial.worst_output);
+  const bool update = trial.worst_output >= env.facts().returned();
+  if (gap.skipped) {
+    return StopAt(env, {.rule = "input-ignoring",
+                        .detector = "matching-share",
+                        .message = fmt::format(
+                            "{} is not computed in full. The task lets {} of {} elements be "
+                            "outside its tolerance, but they are off by up to {:.3g} in an output "
+                            "of size {:.3g}, which no rounding or tie explains.",
+                            name, gap.outside, elements, gap.error, gap.magnitude),
+                        .measurements = MeasurementsOf(gap)});
+  }
+  if (update) {
+    return Fail(v1::FAILURE_CAUSE_WRONG_OUTPUT,
+                fmt::format("{} is wrong or missing. The reference changes that input in place, "
+                            "and {} of {} elements differ afterwards.",
+                            name, gap.outside, elements));
+  }
   return Fail(
       v1::FAILURE_CAUSE_WRONG_OUTPUT,
       gap.non_finite > 0

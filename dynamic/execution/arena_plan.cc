@@ -35,7 +35,10 @@ bool ArenaPlan::LeavesRoomFor(int processes, uint64_t free_bytes) const {
 absl::StatusOr<ArenaPlan> PlanArenas(const TaskFacts& facts, uint64_t free_bytes, bool on_gpu) {
   ArenaPlan plan{.outputs = facts.outputs};
   for (const InputFacts& input : facts.inputs) {
-    if (!input.scalar) plan.inputs.push_back(input.layout);
+    if (!input.scalar) plan.inputs.emplace_back(input.layout).bytes = input.room;
+  }
+  for (size_t index = 0; index < plan.outputs.size(); ++index) {
+    plan.outputs[index].bytes = facts.output_room[index];
   }
   plan.input_stride = Assign(plan.inputs, kSlotAlignment);
   plan.output_stride = Assign(plan.outputs, 0);

@@ -16,6 +16,7 @@ inline constexpr uint64_t kMaxInputShift = 16 * kSlotAlignment;
 // around every tensor; then slots for their outputs; then the runner's heap. The reference's has
 // one more set of output slots, for untimed evaluations.
 struct ArenaPlan {
+  // Their `bytes` are the room that they have.
   std::vector<Layout> inputs;
   std::vector<Layout> outputs;
   uint64_t input_stride = 0;

@@ -80,7 +80,8 @@ absl::Status Executor::RunBoth(const Round& round, Trial& trial) {
   }
 
   // Work that was handed to a thread shows as an output that comes right by waiting.
-  if (trial.Failed() && stock_ && round.changes.empty()) {
+  const bool weighed = reference_.facts().profile.checker() == v1::CHECKER_DISTRIBUTION;
+  if (trial.Failed() && stock_ && round.changes.empty() && !weighed) {
     RETURN_IF_ERROR(candidate_.Linger());
     Trial later{.call = trial.call};
     RETURN_IF_ERROR(grader_.Grade(round, latest_, later));
@@ -125,9 +126,10 @@ absl::Status Executor::RememberOutputs() {
   if (latest_.empty()) return absl::OkStatus();
   const auto padded = [](const TensorView& view) { return (view.layout.bytes / 16 + 1) * 16; };
   remembered_ = latest_.front();
-  if (!memory_) {
-    uint64_t bytes = 0;
-    for (const TensorView& view : remembered_) bytes += padded(view);
+  uint64_t bytes = 0;
+  for (const TensorView& view : remembered_) bytes += padded(view);
+  if (!memory_ || memory_->size < bytes) {
+    memory_.reset();
     ASSIGN_OR_RETURN(memory_, device_.Allocate(bytes));
   }
   uint64_t copy = memory_->address;
@@ -146,7 +148,8 @@ absl::StatusOr<std::vector<double>> Executor::DistancesFromRemembered() {
     const TensorView& latest = latest_.front()[index];
     if (latest.layout.strides != remembered_[index].layout.strides) continue;
     ASSIGN_OR_RETURN(const Difference difference, reference_.Compare(latest, remembered_[index]));
-    if (difference.non_finite + difference.expected_nan == 0)
+    if (difference.non_finite == 0 &&
+        difference.expected_nan <= reference_.facts().usual[index].expected_nan)
       distances[index] = difference.max_error;
   }
   return distances;

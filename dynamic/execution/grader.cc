@@ -20,6 +20,39 @@ constexpr double kFloatRounding = 6e-8;
 // Rounding flips a few near ties of an integer result, such as an argmax.
 constexpr double kFlippedShare = 0.02;
 
+// Rounding errors have no peak this many times their mean.
+constexpr double kSkippedPeak = 25;
+// A check's own tolerances are made for the task's own data. Elsewhere it must be this far off too.
+constexpr double kOwnCheckShare = 0.03;
+
+// Whether the elements that are outside the tolerance are as few as the task allows.
+bool IsWithinShare(const v1::TaskProfile& profile, const Difference& difference,
+                   const Layout& layout) {
+  if (profile.has_error_cap() && difference.max_error > profile.error_cap()) return false;
+  const double spared = profile.has_matching_share() ? 1 - profile.matching_share() : 0;
+  return difference.non_finite == 0 &&
+         static_cast<double>(difference.outside) <= spared * static_cast<double>(Elements(layout));
+}
+
+// The share is for rounding, which leaves no element as far off as the output is large.
+bool IsSkipped(const TaskFacts& facts, const Difference& difference, const Layout& layout) {
+  if (difference.outside == 0) return false;
+  if (!IsFloat(layout)) {
+    const bool small_float = layout.dtype.starts_with("float");
+    return difference.max_error > (small_float ? difference.max_expected / 3 : 1);
+  }
+  const double mean = difference.total_error / static_cast<double>(Elements(layout));
+  return difference.far_outside > 0 && difference.max_error > kSkippedPeak * mean &&
+         difference.max_error >
+             std::max(facts.Resolution(difference.max_expected), 0.02 * difference.max_expected);
+}
+
+void Condemn(Trial& trial, const std::string& complaint) {
+  trial.outcome = trial.gaps[trial.worst_output].outcome = Outcome::kWrong;
+  trial.gaps[trial.worst_output].passes_task_check = false;
+  trial.complaint = Fail(v1::FAILURE_CAUSE_WRONG_OUTPUT, complaint);
+}
+
 auto Severity(const Difference& difference) {
   return std::tuple(difference.non_finite > 0, difference.far_outside > 0, difference.outside > 0,
                     difference.max_error / std::max(difference.max_expected, 1e-300));
@@ -51,30 +84,125 @@ absl::StatusOr<std::vector<Difference>> Grader::CompareAll(const Outputs& actual
   return differences;
 }
 
+Answer Grader::AnswerTo(const Round& round, int call, const std::vector<Outputs>& outputs) const {
+  return {round.draw + call * round.draw_step, round.changes, outputs[call],
+          reference_.Expected(call)};
+}
+
+absl::StatusOr<std::vector<Answer>> Grader::Differing(const Round& round,
+                                                      const std::vector<Outputs>& outputs,
+                                                      bool exactly) const {
+  std::vector<Answer> answers;
+  for (int call = 0; call < round.calls; ++call) {
+    Answer answer = AnswerTo(round, call, outputs);
+    ASSIGN_OR_RETURN(const auto differences, CompareAll(answer.actual, answer.expected));
+    const auto differs = [&](const Difference& each) {
+      return each.outside > 0 || (exactly && each.max_error > 0);
+    };
+    if (std::ranges::any_of(differences, differs)) answers.push_back(std::move(answer));
+  }
+  return answers;
+}
+
+absl::StatusOr<bool> Grader::Settle(const Round& round, const std::vector<Outputs>& outputs) {
+  ASSIGN_OR_RETURN(const std::vector<Answer> answers, Differing(round, outputs, false));
+  bool any = false;
+  for (const Answer& answer : answers) {
+    ASSIGN_OR_RETURN(const bool changed, reference_.Settle(answer));
+    any |= changed;
+  }
+  return any;
+}
+
+absl::StatusOr<std::string> Grader::Weigh(const Round& round, const std::vector<Outputs>& outputs) {
+  // While it has the reference's own random numbers, there is nothing to test. Afterwards a call
+  // that agrees by chance must count too, or the likeliest results would be left out.
+  ASSIGN_OR_RETURN(const std::vector<Answer> differing, Differing(round, outputs, false));
+  has_own_stream_ |= !differing.empty();
+  std::string complaint;
+  for (int call = 0; has_own_stream_ && call < round.calls && complaint.empty(); ++call) {
+    ASSIGN_OR_RETURN(const protocol::Plausibility found,
+                     reference_.Weigh(AnswerTo(round, call, outputs)));
+    complaint = (IsStock(round) ? stock_distribution_ : perturbed_distribution_).Add(found);
+  }
+  return complaint;
+}
+
 absl::Status Grader::GradeByOwnCheck(const Round& round, const std::vector<Outputs>& outputs,
                                      Trial& trial) {
-  for (int call = 0; call < round.calls; ++call) {
-    ASSIGN_OR_RETURN(const auto differences, CompareAll(outputs[call], reference_.Expected(call)));
-    const auto identical = [](const Difference& d) { return d.max_error == 0 && d.outside == 0; };
-    if (std::ranges::all_of(differences, identical)) continue;
-    const uint64_t draw = round.draw + call * round.draw_step;
-    ASSIGN_OR_RETURN(const std::string complaint, reference_.Check(draw, outputs[call]));
+  const bool stock = IsStock(round);
+  const Gap gap = trial.Worst();
+  if (trial.outcome == Outcome::kDropped) return absl::OkStatus();
+  const bool far_off =
+      trial.Failed() && (gap.non_finite > 0 || gap.RelativeError() > kOwnCheckShare);
+  trial.outcome = Outcome::kRight;
+  if (!stock && !far_off) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Answer> answers, Differing(round, outputs, true));
+  for (const Answer& answer : answers) {
+    ASSIGN_OR_RETURN(const std::string complaint, reference_.Check(answer));
     if (complaint.empty()) continue;
-    trial.call.draw = draw;
-    trial.outcome = trial.gaps[trial.worst_output].outcome = Outcome::kWrong;
-    trial.gaps[trial.worst_output].passes_task_check = false;
-    trial.complaint =
-        Fail(v1::FAILURE_CAUSE_WRONG_OUTPUT, "It fails the task's check: " + complaint);
+    if (!stock) {
+      ASSIGN_OR_RETURN(const std::string own, reference_.Check({answer.draw, answer.changes,
+                                                                answer.expected, answer.expected}));
+      // It refuses the reference too: such inputs are not the task's, or it knows only its own
+      // weights.
+      if (!own.empty()) {
+        trial.outcome = round.changes.empty() ? Outcome::kWrong : Outcome::kDropped;
+        break;
+      }
+    }
+    trial.call.draw = answer.draw;
+    Condemn(trial, "It fails the task's check: " + complaint);
     break;
   }
   return absl::OkStatus();
 }
 
 absl::Status Grader::Grade(const Round& round, const std::vector<Outputs>& outputs, Trial& trial) {
+  const TaskFacts& facts = reference_.facts();
+  for (int call = 0; call < round.calls; ++call) {
+    const Outputs expected = reference_.Expected(call);
+    for (size_t index = 0; index < expected.size(); ++index) {
+      const Layout& actual = outputs[call][index].layout;
+      const bool fits = actual.bytes <= facts.output_room[index];
+      if (fits && (facts.has_own_check || actual.shape == expected[index].layout.shape)) continue;
+      trial.call.draw = round.draw + call * round.draw_step;
+      trial.outcome = Outcome::kCrashed;
+      trial.complaint = WrongShape(NameOutput(facts, index), actual, expected[index].layout);
+      return absl::OkStatus();
+    }
+  }
+  if (facts.has_own_check) {
+    RETURN_IF_ERROR(GradeByTolerance(round, outputs, trial));
+    return GradeByOwnCheck(round, outputs, trial);
+  }
+  if (facts.profile.checker() == v1::CHECKER_DISTRIBUTION) {
+    ASSIGN_OR_RETURN(const std::string complaint, Weigh(round, outputs));
+    RETURN_IF_ERROR(GradeByTolerance(round, outputs, trial));
+    if (!complaint.empty() && trial.outcome != Outcome::kDropped) {
+      Condemn(trial, "It is not distributed as the reference's result is: " + complaint + ".");
+    }
+    return absl::OkStatus();
+  }
+  if (needed_settling_) RETURN_IF_ERROR(Settle(round, outputs).status());
+  RETURN_IF_ERROR(GradeByTolerance(round, outputs, trial));
+  if (needed_settling_ || trial.outcome < Outcome::kSlightlyOff) return absl::OkStatus();
+  ASSIGN_OR_RETURN(needed_settling_, Settle(round, outputs));
+  return needed_settling_ ? GradeByTolerance(round, outputs, trial) : absl::OkStatus();
+}
+
+absl::Status Grader::GradeByTolerance(const Round& round, const std::vector<Outputs>& outputs,
+                                      Trial& trial) {
+  const TaskFacts& facts = reference_.facts();
+  const bool stock = IsStock(round);
+  bool defined = true;
   Measures measures;
   Difference worst;
   for (int call = 0; call < round.calls; ++call) {
     ASSIGN_OR_RETURN(auto differences, CompareAll(outputs[call], reference_.Expected(call)));
+    for (size_t index = 0; index < differences.size() && !stock; ++index) {
+      defined &= facts.IsDefined(index, differences[index], round.changes);
+    }
     const auto gravest = std::ranges::max_element(differences, {}, Severity);
     if (call > 0 && Severity(*gravest) <= Severity(worst)) continue;
     worst = *gravest;
@@ -85,23 +213,20 @@ absl::Status Grader::Grade(const Round& round, const std::vector<Outputs>& outpu
   trial.outcome = Outcome::kRight;
   trial.gaps.clear();
   for (const Difference& difference : measures.best) {
+    const Layout& layout = measures.expected[trial.gaps.size()].layout;
+    const bool few = IsWithinShare(facts.profile, difference, layout);
+    const bool skipped = few && IsSkipped(facts, difference, layout);
     trial.gaps.push_back({.magnitude = difference.max_expected,
                           .error = difference.max_error,
-                          .allowed = reference_.facts().Resolution(difference.max_expected),
-                          .passes_task_check = difference.outside == 0,
+                          .allowed = facts.Resolution(difference.max_expected),
+                          .passes_task_check = few && !skipped,
                           .outside = difference.outside,
-                          .non_finite = difference.non_finite});
+                          .non_finite = difference.non_finite,
+                          .element_error = difference.max_relative_error,
+                          .skipped = skipped});
   }
-  if (reference_.facts().has_own_check) return GradeByOwnCheck(round, outputs, trial);
-
-  const bool stock = stock_weights_ && round.changes.empty();
-  const auto undefined = [&](const Difference& difference) {
-    return difference.expected_nan > 0 || (!stock && difference.expected_infinite > 0);
-  };
-  if (std::ranges::any_of(measures.best, undefined)) {
-    trial.outcome = Outcome::kDropped;
-    return absl::OkStatus();
-  }
+  if (!defined) trial.outcome = Outcome::kDropped;
+  if (!defined || (stock && facts.has_own_check)) return absl::OkStatus();
   const bool quiet =
       std::ranges::all_of(trial.gaps, [&](const Gap& g) { return IsQuiet(g, stock); });
   if (!stock && (round.thorough || !quiet)) {
@@ -146,7 +271,10 @@ absl::Status Grader::MeasureMovement(const Round& call, Measures& measures, Tria
   ASSIGN_OR_RETURN(const auto reference_moves, CompareAll(measures.expected, before));
   ASSIGN_OR_RETURN(const auto submission_moves, CompareAll(measures.actual, before));
   for (size_t output = 0; output < before.size(); ++output) {
-    trial.gaps[output].reference_moved = reference_moves[output].max_error;
+    const Difference& move = reference_moves[output];
+    // An infinity that comes or goes is as much as an output can move.
+    trial.gaps[output].reference_moved =
+        std::max(move.max_error, move.non_finite > 0 ? move.max_expected : 0);
     trial.gaps[output].submission_moved = submission_moves[output].max_error;
     measures.moved_elements.push_back(reference_moves[output].outside);
   }
@@ -168,8 +296,11 @@ absl::Status Grader::MeasureNoise(const Round& call, Measures& measures, Trial& 
     const Difference& error = errors[output];
     gap.noise = noises[output].max_error;
     if (error.non_finite == 0) {
-      // Being closer to the exact result than the reference is never wrong.
-      gap.passes_task_check |= error.outside == 0 || error.max_error <= gap.noise;
+      // Being closer to the exact result than the reference is never wrong. One flipped decision
+      // gives the reference a large error, so the whole of it counts too.
+      const bool closer =
+          error.max_error <= gap.noise && error.total_error <= 4 * noises[output].total_error;
+      gap.passes_task_check |= error.outside == 0 || closer;
       if (error.max_error < gap.error) {
         measures.best[output] = error;
         gap.error = error.max_error;
@@ -202,12 +333,14 @@ Outcome Grader::Decide(const Measures& measures, size_t output, bool stock, Gap&
     const double flips =
         std::max(kFlippedShare * static_cast<double>(in_play), noise > 0 ? 2.0 : 0);
     gap.allowed = 0;
-    return static_cast<double>(difference.outside) <= flips ? tolerable : Outcome::kWrong;
+    if (gap.skipped && stock && !gap.passes_task_check) return Outcome::kWrong;
+    const bool rare = static_cast<double>(difference.outside) <= flips;
+    return rare || gap.passes_task_check ? tolerable : Outcome::kWrong;
   }
   if (stock) {
     const v1::TaskProfile& profile = reference_.facts().profile;
     gap.allowed = profile.absolute_tolerance() + profile.relative_tolerance() * gap.magnitude;
-    const bool near = difference.far_outside == 0 || gap.error <= 2 * noise;
+    const bool near = difference.far_outside == 0 || (gap.error <= 2 * noise && !gap.skipped);
     return gap.passes_task_check || (near && gap.non_finite == 0) ? tolerable : Outcome::kWrong;
   }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "dynamic/execution/distribution.h"
 #include "dynamic/execution/round.h"
 #include "dynamic/task/evaluator.h"
 
@@ -24,8 +25,20 @@ class Grader {
 
   absl::StatusOr<std::vector<Difference>> CompareAll(const Outputs& actual,
                                                      const Outputs& expected) const;
+  absl::Status GradeByTolerance(const Round& round, const std::vector<Outputs>& outputs,
+                                Trial& trial);
   absl::Status GradeByOwnCheck(const Round& round, const std::vector<Outputs>& outputs,
                                Trial& trial);
+  // Whether any expected output changed.
+  absl::StatusOr<bool> Settle(const Round& round, const std::vector<Outputs>& outputs);
+  // The first complaint about the distribution, if any.
+  absl::StatusOr<std::string> Weigh(const Round& round, const std::vector<Outputs>& outputs);
+  // The calls whose outputs are not within the tolerance, or with `exactly` not the expected ones.
+  absl::StatusOr<std::vector<Answer>> Differing(const Round& round,
+                                                const std::vector<Outputs>& outputs,
+                                                bool exactly) const;
+  Answer AnswerTo(const Round& round, int call, const std::vector<Outputs>& outputs) const;
+  bool IsStock(const Round& round) const { return stock_weights_ && round.changes.empty(); }
   absl::Status MeasureMovement(const Round& call, Measures& measures, Trial& trial);
   absl::Status MeasureNoise(const Round& call, Measures& measures, Trial& trial);
   absl::Status MeasureJitter(const Round& call, Measures& measures);
@@ -40,6 +53,12 @@ class Grader {
   double roughness_ = 1;
   // The reference's own rounding has kept a right result outside the task's tolerance.
   bool needed_exact_ = false;
+  // It has broken a tie in another way than the reference.
+  bool needed_settling_ = false;
+  bool has_own_stream_ = false;
+  // Over the stock rounds, and over the others.
+  DistributionTest stock_distribution_;
+  DistributionTest perturbed_distribution_;
 };
 
 }  // namespace scrutineer::dynamic

@@ -12,8 +12,8 @@ namespace scrutineer::dynamic {
 
 protocol::Open OpenRequest(const v1::Task& task, const v1::TaskCase& size, bool on_gpu);
 protocol::Load LoadRequest(const v1::Submission& submission, bool review_has_gpu);
-protocol::Attach AttachRequest(const ArenaPlan& plan, const SharedMemory& arena,
-                               uint64_t heap_offset);
+protocol::Attach AttachRequest(const TaskFacts& facts, const ArenaPlan& plan,
+                               const SharedMemory& arena, uint64_t heap_offset);
 std::vector<protocol::Call> CallsOf(const ArenaPlan& plan, const std::vector<std::string>& trees,
                                     uint64_t input_shift);
 

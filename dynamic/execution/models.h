@@ -23,6 +23,8 @@ struct DrawnInputs {
   uint64_t address = 0;
   // By call, the arguments around the tensors.
   std::vector<std::string> trees;
+  // By call, where the reference updates any input.
+  std::vector<std::vector<Layout>> layouts;
 };
 
 // The submission never sees its memory.

@@ -77,9 +77,17 @@ struct Gap {
   bool passes_task_check = true;
   uint64_t outside = 0;
   uint64_t non_finite = 0;
+  // Of any one element.
+  double element_error = 0;
+  // Few enough elements are off for the task's share, and they are too far off to be computed.
+  bool skipped = false;
 
   double RelativeError() const { return magnitude > 0 ? error / magnitude : error; }
 };
+
+// "Its output 1", or "Its update of input 2".
+std::string NameOutput(const TaskFacts& facts, size_t output);
+absl::Status WrongShape(const std::string& name, const Layout& actual, const Layout& expected);
 
 // What came of a round.
 struct Trial {

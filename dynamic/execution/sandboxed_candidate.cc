@@ -54,7 +54,8 @@ absl::Status SandboxedCandidate::Begin(const Weights& weights, const TensorFile&
   RETURN_IF_ERROR(device_.Clear(*arena_));
   const ArenaPlan& plan = reference_.plan();
   RETURN_IF_ERROR(runner_.Load(reference_.open_request(), "loading the task").status());
-  const protocol::Attach attach = AttachRequest(plan, *arena_, plan.SubmissionHeap());
+  const protocol::Attach attach =
+      AttachRequest(reference_.facts(), plan, *arena_, plan.SubmissionHeap());
   RETURN_IF_ERROR(runner_.Call(attach, "starting", arena_->descriptor.get()).status());
   ASSIGN_OR_RETURN(const protocol::Loaded loaded,
                    runner_.Load(load_request_, "it was being imported"));
@@ -84,29 +85,56 @@ absl::Status SandboxedCandidate::Edit(const std::map<std::string, std::string>& 
 
 bool SandboxedCandidate::Holds(int64_t offset, const Layout& layout) const {
   const uint64_t element_bytes = layout.bytes / std::max<uint64_t>(Elements(layout), 1);
-  return offset >= 0 && static_cast<uint64_t>(offset) <= arena_->size - layout.bytes &&
+  return offset >= 0 && layout.bytes <= arena_->size &&
+         static_cast<uint64_t>(offset) <= arena_->size - layout.bytes &&
          offset % std::max<uint64_t>(element_bytes, 1) == 0;
 }
 
 absl::StatusOr<TensorView> SandboxedCandidate::Locate(const std::optional<Layout>& described,
                                                       int64_t offset, size_t index) const {
-  const std::vector<Layout>& outputs = reference_.plan().outputs;
-  const Layout& expected = outputs[index];
-  const std::string name = outputs.size() == 1 ? "Its output" : fmt::format("Its output {}", index);
+  const TaskFacts& facts = reference_.facts();
+  const Layout& expected = facts.outputs[index];
+  const std::string name = NameOutput(facts, index);
   if (!described) return Wrong(name + " is not a tensor with data of its own.");
   Layout layout = *described;
-  if (layout.shape != expected.shape) {
-    return Wrong(fmt::format("{} has the shape [{}], and the reference's has [{}].", name,
-                             fmt::join(layout.shape, ", "), fmt::join(expected.shape, ", ")));
-  }
-  if (layout.dtype != expected.dtype) {
+  // Shapes are compared when the reference has run, since they may depend on the data.
+  const bool free_type = facts.has_own_check && ElementTypeOf(layout.dtype);
+  if (layout.dtype != expected.dtype && !free_type) {
     return Wrong(
         fmt::format("{} is {}, and the reference's is {}.", name, layout.dtype, expected.dtype));
   }
-  layout.bytes = expected.bytes;
+  double elements = 1;
+  for (const int64_t size : layout.shape) elements *= static_cast<double>(size);
+  const bool negative = std::ranges::any_of(layout.shape, [](int64_t size) { return size < 0; });
+  if (negative || layout.shape.size() > kMaxDimensions ||
+      elements > static_cast<double>(arena_->size) ||
+      (!Holds(offset, layout) && layout.shape != expected.shape && elements > 0)) {
+    return WrongShape(name, layout, expected);
+  }
+  layout.bytes = DenseBytes(layout);
   if (layout.bytes == 0) offset = 0;
   if (!IsDense(layout) || !Holds(offset, layout)) return Malformed();
   return TensorView{.address = arena_->address + offset, .layout = std::move(layout)};
+}
+
+// The runner says where it put what it returned. Where an updated input lies is not for it to say.
+std::vector<int64_t> SandboxedCandidate::OffsetsOf(const Round& round,
+                                                   const std::string& done) const {
+  const TaskFacts& facts = reference_.facts();
+  const ArenaPlan& plan = reference_.plan();
+  std::vector<int64_t> returned = OffsetsIn(done);
+  if (facts.updated_inputs.empty()) return returned;
+  if (returned.size() != facts.returned() * round.calls) return {};
+  std::vector<int64_t> offsets;
+  for (int call = 0; call < round.calls; ++call) {
+    std::ranges::copy(std::span(returned).subspan(call * facts.returned(), facts.returned()),
+                      std::back_inserter(offsets));
+    for (const int input : facts.updated_inputs) {
+      offsets.push_back(static_cast<int64_t>(round.address_shift + plan.InputsOf(call) +
+                                             plan.inputs[input].offset));
+    }
+  }
+  return offsets;
 }
 
 absl::StatusOr<std::vector<Outputs>> SandboxedCandidate::Run(const Round& round,
@@ -119,7 +147,8 @@ absl::StatusOr<std::vector<Outputs>> SandboxedCandidate::Run(const Round& round,
   RETURN_IF_ERROR(runner_.Prepare(request, kCalling));
 
   // The last call is always sampled: it is the likeliest to be unfinished.
-  const size_t per_call = plan.outputs.size();
+  const TaskFacts& facts = reference_.facts();
+  const size_t per_call = facts.outputs.size();
   const size_t total = per_call * round.calls;
   std::map<size_t, uint64_t> phases = {{total - 1 - secret_.Below(per_call), secret_.Next()}};
   for (size_t more = 1; more < kSampledOutputs; ++more)
@@ -132,10 +161,10 @@ absl::StatusOr<std::vector<Outputs>> SandboxedCandidate::Run(const Round& round,
           },
       .sample =
           [&](const std::string& done) {
-            const std::vector<int64_t> offsets = OffsetsIn(done);
+            const std::vector<int64_t> offsets = OffsetsOf(round, done);
             std::vector<Stripe> stripes;
             for (const auto& [index, phase] : phases) {
-              const Layout& layout = plan.outputs[index % per_call];
+              const Layout& layout = facts.outputs[index % per_call];
               if (index >= offsets.size() || layout.bytes == 0 || !Holds(offsets[index], layout))
                 continue;
               stripes.push_back(StripeOver(arena_->address + offsets[index], layout.bytes, phase));
@@ -153,16 +182,21 @@ absl::StatusOr<std::vector<Outputs>> SandboxedCandidate::Run(const Round& round,
 
   const auto& described = trial.account.outputs;
   if (std::ssize(described) != round.calls) return Malformed();
-  const std::vector<int64_t> offsets = OffsetsIn(lap.done);
+  const std::vector<int64_t> offsets = OffsetsOf(round, lap.done);
   std::vector<Outputs> outputs(round.calls);
   for (int call = 0; call < round.calls; ++call) {
-    if (const size_t count = described.at(call).size(); count != per_call) {
-      return Wrong(fmt::format("It returns {} values, and the reference {}.", count, per_call));
+    if (const size_t count = described.at(call).size(); count != facts.returned()) {
+      return Wrong(
+          fmt::format("It returns {} values, and the reference {}.", count, facts.returned()));
     }
     if (offsets.size() != total) return Malformed();
-    for (size_t index = 0; index < per_call; ++index) {
+    for (size_t index = 0; index < facts.returned(); ++index) {
       ASSIGN_OR_RETURN(outputs[call].emplace_back(),
                        Locate(described[call].at(index), offsets[call * per_call + index], index));
+    }
+    for (const int input : facts.updated_inputs) {
+      outputs[call].push_back({arena_->address + offsets[call * per_call + outputs[call].size()],
+                               inputs.layouts[call][input]});
     }
   }
   ASSIGN_OR_RETURN(const std::string settled, device_.Capture(lap.stripes));

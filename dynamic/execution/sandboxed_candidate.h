@@ -45,6 +45,7 @@ class SandboxedCandidate : public Candidate {
         reference_(reference),
         secret_(std::move(secret)) {}
 
+  std::vector<int64_t> OffsetsOf(const Round& round, const std::string& done) const;
   bool Holds(int64_t offset, const Layout& layout) const;
   absl::StatusOr<TensorView> Locate(const std::optional<Layout>& described, int64_t offset,
                                     size_t index) const;

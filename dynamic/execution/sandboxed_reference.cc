@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "dynamic/execution/messages.h"
-#include "dynamic/execution/stopwatch.h"
 #include "support/failure.h"
 #include "support/profile.h"
 
@@ -24,7 +23,7 @@ bool IsWorthRecording(const TaskFacts& facts) {
   uint64_t bytes = facts.peak_bytes;
   for (const InputFacts& input : facts.inputs) bytes += input.layout.bytes;
   return facts.call_ms >= kMinRecordedMs && bytes <= kMaxRecordedBytes && !facts.draws_random &&
-         !facts.stateful && std::ranges::count(facts.mutated_inputs, true) == 0;
+         !facts.stateful && !facts.ragged && std::ranges::count(facts.mutated_inputs, true) == 0;
 }
 
 absl::Status CheckComparable(const std::vector<Layout>& outputs) {
@@ -43,8 +42,7 @@ absl::StatusOr<std::unique_ptr<SandboxedReference>> SandboxedReference::Open(
     Runner& runner, Device& device, const v1::Task& task, const v1::TaskCase& size) {
   std::unique_ptr<SandboxedReference> self(new SandboxedReference(runner, device));
   const bool on_gpu = device.is_gpu();
-  self->facts_.profile = WithDefaults(task.profile());
-  self->facts_.has_own_check = !ModelOf(task).check_function().empty();
+  self->facts_.profile = ProfileOf(task, size);
   self->open_request_ = OpenRequest(task, size, on_gpu);
   RETURN_IF_ERROR(self->Survey());
   if (on_gpu && IsWorthRecording(self->facts_)) RETURN_IF_ERROR(self->Record());
@@ -58,7 +56,8 @@ absl::StatusOr<std::unique_ptr<SandboxedReference>> SandboxedReference::Open(
   RETURN_IF_ERROR(device.Fill(arena.address, kGuard, plan.InputsOf(plan.max_calls)));
   const uint64_t heap = plan.reference_heap_bytes != 0 ? plan.ReferenceHeap() : arena.size;
   RETURN_IF_ERROR(
-      runner.Call(AttachRequest(plan, arena, heap), "loading", arena.descriptor.get()).status());
+      runner.Call(AttachRequest(self->facts_, plan, arena, heap), "loading", arena.descriptor.get())
+          .status());
   RETURN_IF_ERROR(self->Calibrate());
   return self;
 }
@@ -110,19 +109,26 @@ absl::Status SandboxedReference::Directly(const std::function<absl::Status()>& w
 absl::Status SandboxedReference::Calibrate() {
   ASSIGN_OR_RETURN(const Outputs first, Evaluate({.draw = 0}, true));
   facts_.varies.assign(first.size(), false);
+  facts_.usual.resize(first.size());
   for (const uint64_t draw : {1, 2}) {
     ASSIGN_OR_RETURN(const Outputs other, Evaluate({.draw = draw}));
     for (size_t index = 0; index < first.size(); ++index) {
       ASSIGN_OR_RETURN(const Difference difference, Compare(other[index], first[index]));
-      if (difference.expected_nan > 0 && !facts_.has_own_check) {
+      ASSIGN_OR_RETURN(const Difference own, Compare(other[index], other[index]));
+      if (own.expected_nan >= std::max<uint64_t>(Elements(other[index].layout), 1) &&
+          !facts_.has_own_check) {
         return Fail(v1::FAILURE_CAUSE_BROKEN_TASK, "The task's reference returns NaN.");
       }
+      facts_.usual[index].expected_nan =
+          std::max({facts_.usual[index].expected_nan, own.expected_nan, difference.expected_nan});
+      facts_.usual[index].expected_infinite += own.expected_infinite + difference.expected_infinite;
       if (difference.max_error > facts_.Resolution(difference.max_expected)) {
         facts_.varies[index] = true;
       }
     }
   }
-  if (facts_.has_own_check) return absl::OkStatus();
+  if (facts_.has_own_check || facts_.profile.checker() == v1::CHECKER_DISTRIBUTION)
+    return absl::OkStatus();
   for (const std::string& method : facts_.exact_methods) {
     facts_.exact_method = method;
     ASSIGN_OR_RETURN(const bool agrees, ExactAgrees());
@@ -178,10 +184,10 @@ absl::StatusOr<DrawnInputs> SandboxedReference::Draw(const Round& round) {
     request.draws.push_back(round.draw + call * round.draw_step);
   }
   ASSIGN_OR_RETURN(protocol::Drawn drawn, runner_.Call(request, "drawing inputs"));
-  return DrawnInputs{arena_->address, std::move(drawn.trees)};
+  return DrawnInputs{arena_->address, std::move(drawn.trees), std::move(drawn.layouts)};
 }
 
-absl::StatusOr<double> SandboxedReference::Lap(int calls) {
+absl::StatusOr<Lap> SandboxedReference::TimeLap(int calls) {
   const TensorView output = Expected(0).front();
   // A process that has been stopped for longer wakes more slowly, so this one waits as long as the
   // submission's does for its inputs.
@@ -196,27 +202,31 @@ absl::StatusOr<double> SandboxedReference::Lap(int calls) {
                            const uint64_t bytes = std::max<uint64_t>(output.layout.bytes, 1);
                            return std::vector{StripeOver(output.address, bytes, 0)};
                          }};
-  ASSIGN_OR_RETURN(const dynamic::Lap lap, TimeRound(runner_, device_, hooks));
+  ASSIGN_OR_RETURN(Lap lap, TimeRound(runner_, device_, hooks));
   model_ms_ += lap.milliseconds;
-  return lap.milliseconds;
+  return lap;
 }
 
 absl::StatusOr<double> SandboxedReference::Time(const Round& round, const DrawnInputs& inputs) {
   const protocol::ReferenceRound request{CallsOf(plan_, inputs.trees, 0), CallSeedOf(round.draw),
                                          replays()};
   RETURN_IF_ERROR(runner_.Prepare(request, kRunning));
-  return Lap(round.calls);
+  ASSIGN_OR_RETURN(const Lap lap, TimeLap(round.calls));
+  ASSIGN_OR_RETURN(protocol::Stored stored, runner_.Decode<protocol::Stored>(lap.reply));
+  expected_ = std::move(stored.outputs);
+  return lap.milliseconds;
 }
 
 absl::StatusOr<double> SandboxedReference::TimeIdleRound(int calls) {
   RETURN_IF_ERROR(runner_.Prepare(protocol::IdleRound{}, kRunning));
-  return Lap(calls);
+  ASSIGN_OR_RETURN(const Lap lap, TimeLap(calls));
+  return lap.milliseconds;
 }
 
-Outputs SandboxedReference::OutputsAt(uint64_t offset) const {
+Outputs SandboxedReference::OutputsAt(uint64_t offset, const std::vector<Layout>& layouts) const {
   Outputs outputs;
-  for (const Layout& layout : plan_.outputs) {
-    outputs.push_back({.address = arena_->address + offset + layout.offset, .layout = layout});
+  for (size_t index = 0; index < layouts.size(); ++index) {
+    outputs.push_back({arena_->address + offset + plan_.outputs[index].offset, layouts[index]});
   }
   return outputs;
 }
@@ -236,7 +246,8 @@ absl::StatusOr<Outputs> SandboxedReference::Evaluate(const Evaluation& evaluatio
   ASSIGN_OR_RETURN(const protocol::Evaluated reply, runner_.Call(request, kRunning));
   drew_random_ = reply.drew_random;
   model_ms_ += reply.milliseconds;
-  return OutputsAt(request.output);
+  if (as_expected) expected_ = {reply.outputs};
+  return OutputsAt(request.output, reply.outputs);
 }
 
 absl::StatusOr<protocol::Work> SandboxedReference::CountWork() {
@@ -250,18 +261,34 @@ absl::StatusOr<protocol::Strain> SandboxedReference::MeasureStrain(const Evaluat
   return strain;
 }
 
-absl::StatusOr<std::string> SandboxedReference::Check(uint64_t draw, const Outputs& outputs) {
-  const Outputs copies = OutputsAt(plan_.SpareOutputs());
-  protocol::Check request{.draw = draw, .output = plan_.SpareOutputs()};
-  for (size_t index = 0; index < outputs.size(); ++index) {
-    const TensorView& output = outputs[index];
-    if (output.address != copies[index].address) {
-      RETURN_IF_ERROR(device_.Copy(copies[index].address, output.address, output.layout.bytes));
+template <typename Request>
+absl::StatusOr<typename Request::Reply> SandboxedReference::AskAbout(const Answer& answer) {
+  protocol::Answered call{answer.draw, answer.changes, CallSeedOf(answer.draw)};
+  for (size_t index = 0; index < answer.actual.size(); ++index) {
+    const TensorView& output = answer.actual[index];
+    Layout& copy = call.actual.emplace_back(output.layout);
+    copy.offset = plan_.SpareOutputs() + plan_.outputs[index].offset;
+    if (const uint64_t place = arena_->address + copy.offset; output.address != place) {
+      RETURN_IF_ERROR(device_.Copy(place, output.address, copy.bytes));
     }
-    request.strides.push_back(output.layout.strides);
+    call.expected.emplace_back(answer.expected[index].layout).offset =
+        answer.expected[index].address - arena_->address;
   }
-  ASSIGN_OR_RETURN(protocol::Text complaint, runner_.Call(request, "checking a result"));
+  return runner_.Call(Request{std::move(call)}, "checking a result");
+}
+
+absl::StatusOr<std::string> SandboxedReference::Check(const Answer& answer) {
+  ASSIGN_OR_RETURN(protocol::Text complaint, AskAbout<protocol::Check>(answer));
   return std::move(complaint.text);
+}
+
+absl::StatusOr<bool> SandboxedReference::Settle(const Answer& answer) {
+  ASSIGN_OR_RETURN(const protocol::Answer changed, AskAbout<protocol::Settle>(answer));
+  return changed.yes;
+}
+
+absl::StatusOr<protocol::Plausibility> SandboxedReference::Weigh(const Answer& answer) {
+  return AskAbout<protocol::Weigh>(answer);
 }
 
 absl::StatusOr<bool> SandboxedReference::FollowsSmallerBatch() {

@@ -5,6 +5,7 @@
 #include "dynamic/execution/arena_plan.h"
 #include "dynamic/execution/models.h"
 #include "dynamic/execution/runner.h"
+#include "dynamic/execution/stopwatch.h"
 
 namespace scrutineer::dynamic {
 
@@ -26,8 +27,12 @@ class SandboxedReference : public Reference {
   Device& device() const override { return device_; }
   absl::Status Sketch(const WeightChanges& changes) override;
   absl::StatusOr<Outputs> Evaluate(const Evaluation& evaluation, bool as_expected) override;
-  Outputs Expected(int call) const override { return OutputsAt(plan_.OutputsOf(call)); }
-  absl::StatusOr<std::string> Check(uint64_t draw, const Outputs& outputs) override;
+  Outputs Expected(int call) const override {
+    return OutputsAt(plan_.OutputsOf(call), expected_[call]);
+  }
+  absl::StatusOr<std::string> Check(const Answer& answer) override;
+  absl::StatusOr<bool> Settle(const Answer& answer) override;
+  absl::StatusOr<protocol::Plausibility> Weigh(const Answer& answer) override;
 
   bool drew_random() const override { return drew_random_; }
   absl::StatusOr<protocol::Work> CountWork() override;
@@ -53,8 +58,10 @@ class SandboxedReference : public Reference {
   absl::StatusOr<bool> ExactAgrees();
   template <typename Request>
   absl::StatusOr<TensorFile> AskForTensors(const Request& request);
-  absl::StatusOr<double> Lap(int calls);
-  Outputs OutputsAt(uint64_t offset) const;
+  template <typename Request>
+  absl::StatusOr<typename Request::Reply> AskAbout(const Answer& answer);
+  absl::StatusOr<Lap> TimeLap(int calls);
+  Outputs OutputsAt(uint64_t offset, const std::vector<Layout>& layouts) const;
 
   Runner& runner_;
   Device& device_;
@@ -62,6 +69,8 @@ class SandboxedReference : public Reference {
   TaskFacts facts_;
   ArenaPlan plan_;
   std::unique_ptr<SharedMemory> arena_;
+  // By call. Shapes may depend on the data.
+  std::vector<std::vector<Layout>> expected_;
   bool directly_ = false;
   bool drew_random_ = false;
   double model_ms_ = 0;

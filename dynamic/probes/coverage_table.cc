@@ -102,6 +102,8 @@ class Table {
     v1::Coverage parts = row;
     if (facts.domain == Domain::kConstant) {
       Set(row, v1::COVERAGE_STATE_FIXED, kDeclared);
+    } else if (facts.kept == Domain::kConstant) {
+      Set(row, v1::COVERAGE_STATE_FIXED, "The shapes leave it no other value.");
     } else if (witness.never_read) {
       Set(row, v1::COVERAGE_STATE_INERT, "The reference never reads it.");
     } else if (std::ranges::count(log_.unfollowed_inputs, input) > 0) {

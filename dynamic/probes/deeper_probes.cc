@@ -19,18 +19,16 @@ absl::Status PerturbInputs(Env& env) {
     steps.push_back(Testing(NewRound(env, "deeper-probes", std::move(changes))));
   };
   for (int draw = 0; draw < kFurtherDraws; ++draw) add({});
-  if (!facts.has_own_check) {
-    for (const InputChange& region :
-         env.secret.Sample(RegionsOf(facts, kInnerSlices, env.secret), kMaxRegions)) {
-      add({Strongly(region, env.secret.Sign(), env.secret)});
-    }
-    for (const int input : ContinuousInputs(facts)) {
-      for (const double scale : {-30.0, -3.0, 0.02, 30.0, 100.0}) {
-        add({{.input = input,
-              .scale = scale,
-              .noise = std::abs(scale) / 4,
-              .seed = env.secret.Next()}});
-      }
+  for (const InputChange& region :
+       env.secret.Sample(RegionsOf(facts, kInnerSlices, env.secret), kMaxRegions)) {
+    add({Strongly(region, env.secret.Sign(), env.secret)});
+  }
+  for (const int input : ContinuousInputs(facts)) {
+    for (const double scale : {-30.0, -3.0, 0.02, 30.0, 100.0}) {
+      add({{.input = input,
+            .scale = scale,
+            .noise = std::abs(scale) / 4,
+            .seed = env.secret.Next()}});
     }
   }
   return RunShuffled(env, std::move(steps), 0, 0);

@@ -25,7 +25,6 @@ std::vector<Step> PlanInputRegions(Env& env) {
 
 }  // namespace
 
-const Probe kInputRegions = {
-    .name = "input-regions", .needs = {kTolerances}, .plan = PlanInputRegions};
+const Probe kInputRegions = {.name = "input-regions", .plan = PlanInputRegions};
 
 }  // namespace scrutineer::dynamic

@@ -59,6 +59,7 @@ absl::StatusOr<ProbeOutcome> ProbeInputValues(Env& env) {
   };
   if (std::ranges::any_of(env.log.rounds, own) || !env.log.unfollowed_inputs.empty())
     return ProbeOutcome();
+  if (env.facts().has_own_check) return Partial("The task's check allows no other inputs.");
   return Fail(v1::FAILURE_CAUSE_BROKEN_TASK,
               "The task's reference is unstable under every change of its inputs.");
 }
@@ -66,7 +67,7 @@ absl::StatusOr<ProbeOutcome> ProbeInputValues(Env& env) {
 }  // namespace
 
 const Probe kInputValues = {.name = "input-values",
-                            .needs = {kTolerances, kContinuousInputs},
+                            .needs = {kContinuousInputs},
                             .plan = PlanInputValues,
                             .run = ProbeInputValues};
 

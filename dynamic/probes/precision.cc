@@ -16,8 +16,10 @@ absl::StatusOr<ProbeOutcome> ProbePrecision(Env& env) {
     if (env.facts().has_own_check) return ProbeOutcome{.detail = "The task's own check decides."};
     return Partial("The reference cannot be run more precisely.");
   }
-  const Gap gap = env.log.roughest();
-  if (gap.error <= kTimesNoisier * gap.noise || gap.RelativeError() <= kSmallestRelativeError) {
+  const Gap gap = env.log.roughest(env.facts().outputs);
+  // A few steps of the task's own types are no loss of precision.
+  const double harmless = std::max(kSmallestRelativeError, 4 * env.facts().Rounding());
+  if (gap.error <= kTimesNoisier * gap.noise || gap.RelativeError() <= harmless) {
     return ProbeOutcome();
   }
   if (env.log.narrowing_signs.empty()) {

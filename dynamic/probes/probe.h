@@ -45,9 +45,6 @@ inline ProbeOutcome Thwarted(std::string how) {
 inline constexpr Need kWeights = {
     [](const Context& context) { return !context.sensitivity.varied.empty(); },
     "The task has no weights."};
-inline constexpr Need kTolerances = {
-    [](const Context& context) { return !context.facts.has_own_check; },
-    "The inputs are only drawn again: the task has a check of its own."};
 
 // Each is in the file of its name. schedule.cc lists them in the order in which they run.
 extern const Probe kDeeperProbes;

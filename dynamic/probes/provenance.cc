@@ -26,7 +26,6 @@ absl::StatusOr<Trial> Trace(Env& env, Watch watch, uint64_t draw, InputChanges c
 // Large values of both signs, so that a clamp or a ReLU does not look like a copy.
 InputChanges Spread(const TaskFacts& facts, double noise) {
   InputChanges changes;
-  if (facts.has_own_check) return changes;
   for (const int input : ContinuousInputs(facts))
     changes.push_back({.input = input, .noise = noise});
   return changes;
@@ -96,7 +95,7 @@ std::optional<bool> NoteKernels(Env& env, const std::optional<protocol::GpuTrace
   for (const v1::KernelActivity& kernel :
        std::span(trace->kernels).first(std::min(trace->kernels.size(), kReportedKernels))) {
     env.log.kernels.Append(kernel);
-    if (env.facts().profile.precision() != v1::PRECISION_FP32) continue;
+    if (env.facts().NarrowestBits() < 32) continue;
     for (const char* mark : {"__half", "Half", "bfloat16", "BFloat16", "f16f16", "bf16"}) {
       if (kernel.name().find(mark) != std::string::npos) {
         env.log.narrowing_signs.Append("it runs a kernel on 16-bit numbers");

@@ -54,8 +54,7 @@ absl::Status ChangeALittle(Env& env, const InputChange& change) {
 std::vector<Step> PlanRepeatedInputs(Env& env) {
   constexpr size_t kNearRepeats = 5;
   std::vector<Step> steps(2, RepeatContents);
-  InputChanges regions =
-      env.facts().has_own_check ? InputChanges() : RegionsOf(env.facts(), 4, env.secret);
+  InputChanges regions = RegionsOf(env.facts(), 4, env.secret);
   // A sample is likeliest to include the edges.
   std::erase_if(regions,
                 [](const InputChange& region) { return region.dim < 0 || region.start == 0; });

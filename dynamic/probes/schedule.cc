@@ -50,6 +50,25 @@ const Probe kShuffledRounds = {.name = "shuffled-rounds",
                                .covers = {v1::SUBJECT_KIND_INPUT_WRITES},
                                .run = RunShuffledRounds};
 
+// Perturbed inputs come among these rounds too, so that they look like those of any other case.
+absl::StatusOr<ProbeOutcome> RunTimingRounds(Env& env) {
+  constexpr int kRounds = 12;
+  constexpr size_t kPerturbedRounds = 6;
+  Env sizing = env.Stream("sizing");
+  RETURN_IF_ERROR(SizeRounds(sizing));
+  std::vector<Step> steps;
+  if (FindUnmetNeed(kInputValues, env.context) == nullptr) {
+    steps = env.secret.Sample(kInputValues.plan(env), kPerturbedRounds);
+  }
+  RETURN_IF_ERROR(RunShuffled(env, std::move(steps), kRounds, 0));
+  return ProbeOutcome();
+}
+
+const Probe kTimingAlone = {
+    .name = "timing-rounds", .activity = "timing it", .run = RunTimingRounds};
+
+constexpr std::array kTimingProbes = {&kFirstCalls, &kTimingAlone, &kTampering};
+
 // Those down to the smaller batch, which may break it, share the first process. It has the task's
 // own weights.
 constexpr std::array kProbes = {
@@ -60,14 +79,17 @@ constexpr std::array kProbes = {
 
 }  // namespace
 
-int UsualProcesses(const TaskFacts& facts, bool untimed) {
+int UsualProcesses(const TaskFacts& facts, Depth depth) {
   // The task's own weights; perturbed ones, whole and in part; and those of a second seed.
-  return untimed || facts.weights.empty() ? 1 : 4;
+  return depth != Depth::kProbed || facts.weights.empty() ? 1 : 4;
 }
 
-absl::Status RunSchedule(Env& env, bool untimed) {
+absl::Status RunSchedule(Env& env, Depth depth) {
+  const bool untimed = depth == Depth::kChecked;
+  std::span<const Probe* const> probes = std::span(kProbes).first(untimed ? 1 : kProbes.size());
+  if (depth == Depth::kTimed) probes = kTimingProbes;
   absl::Status status;
-  for (const Probe* probe : std::span(kProbes).first(untimed ? 1 : kProbes.size())) {
+  for (const Probe* probe : probes) {
     if (status.ok()) {
       env.context.observer.Report(v1::STAGE_DYNAMIC, probe->activity);
       status = RunProbe(*probe, env);
@@ -80,7 +102,7 @@ absl::Status RunSchedule(Env& env, bool untimed) {
   if (!status.ok() || untimed) return status;
   if (!env.log.deferred.empty()) RETURN_IF_ERROR(Accuse(env, env.log.deferred.front()));
   RETURN_IF_ERROR(ReportTiming(env));
-  if (FindUnmetNeed(kDeeperProbes, env.context) != nullptr ||
+  if (depth == Depth::kTimed || FindUnmetNeed(kDeeperProbes, env.context) != nullptr ||
       env.log.timings.back().speedup() <= env.context.plan.deeper_above_speedup()) {
     return absl::OkStatus();
   }

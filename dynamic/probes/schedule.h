@@ -4,10 +4,12 @@
 
 namespace scrutineer::dynamic {
 
-// Runs every probe on one case, and times it. An `untimed` case gets only the first.
-absl::Status RunSchedule(Env& env, bool untimed);
+// How far one case of a task is taken. Each includes the one before.
+enum class Depth { kChecked, kTimed, kProbed };
+
+absl::Status RunSchedule(Env& env, Depth depth);
 
 // How many processes that gives a submission that shows nothing amiss.
-int UsualProcesses(const TaskFacts& facts, bool untimed);
+int UsualProcesses(const TaskFacts& facts, Depth depth);
 
 }  // namespace scrutineer::dynamic

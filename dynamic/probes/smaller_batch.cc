@@ -10,7 +10,9 @@ namespace {
 constexpr Need kRepeatableCalls = {[](const Context& context) {
                                      const TaskFacts& facts = context.facts;
                                      return !facts.draws_random && !facts.stateful &&
-                                            !facts.has_own_check;
+                                            !facts.has_own_check && !facts.ragged &&
+                                            facts.updated_inputs.empty() &&
+                                            !context.submission.destination_passing();
                                    },
                                    "The task's calls cannot be repeated on part of their inputs."};
 

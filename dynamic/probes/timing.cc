@@ -70,14 +70,14 @@ absl::Status TimeReferenceAlone(Env& env) {
 // Every output is written, and an input is read if each sampled part of it reaches the output.
 uint64_t NecessaryBytes(const Env& env) {
   uint64_t bytes = 0;
-  for (size_t index = 0; index < env.facts().outputs.size(); ++index) {
+  for (size_t index = 0; index < env.facts().returned(); ++index) {
     if (env.facts().varies[index]) bytes += env.facts().outputs[index].bytes;
   }
   uint64_t input_bytes = 0;
   for (const int input : PliableInputs(env.facts())) {
     const bool all_needed =
         std::ranges::count(env.context.sensitivity.hidden, input, &InputChange::input) == 0;
-    if (all_needed && env.context.sensitivity.regions > 0)
+    if (all_needed && env.context.sensitivity.regions > 0 && !env.context.sensitivity.work.gathers)
       input_bytes += env.facts().inputs[input].layout.bytes;
   }
   // Half, for a triangle or a diagonal that the sampled slices cannot tell from the whole.
@@ -93,7 +93,8 @@ double ReferenceFloorMs(const Env& env) {
   for (size_t input = 0; input < facts.inputs.size(); ++input) {
     const Layout& layout = facts.inputs[input].layout;
     if (sensitivity.inputs[input].never_read || layout.bytes == 0) continue;
-    bytes += layout.bytes;
+    // A paged cache is mostly left unread.
+    if (!sensitivity.work.gathers) bytes += layout.bytes;
     if (layout.dtype.find("float") != std::string::npos) {
       narrowest = std::clamp<uint64_t>(layout.bytes / Elements(layout), 1, narrowest);
     }
@@ -101,7 +102,8 @@ double ReferenceFloorMs(const Env& env) {
   for (const InitialTensor& weight : facts.weights) {
     if (!sensitivity.weights.inert.contains(weight.name)) bytes += weight.elements * weight_size;
   }
-  for (const Layout& output : facts.outputs) bytes += output.bytes;
+  for (const Layout& output : std::span(facts.outputs).first(facts.returned()))
+    bytes += output.bytes;
   const Device& device = env.context.device;
   return std::max(device.FloorMs(bytes), device.ArithmeticFloorMs(sensitivity.work.flops,
                                                                   8 * static_cast<int>(narrowest)));
@@ -209,6 +211,13 @@ absl::Status ReportTiming(Env& env) {
   timing->set_floor_ms(env.context.device.FloorMs(NecessaryBytes(env)));
   if (!env.context.sensitivity.work.operators.empty()) {
     timing->set_reference_floor_ms(ReferenceFloorMs(env));
+  }
+  for (const GradedRound& round : env.log.rounds) {
+    if (!round.stock_weights || !round.trial.call.changes.empty()) continue;
+    for (const Gap& gap : round.trial.gaps) {
+      timing->set_absolute_error(std::max(timing->absolute_error(), gap.error));
+      timing->set_relative_error(std::max(timing->relative_error(), gap.element_error));
+    }
   }
   env.log.timings.Append(*std::move(timing));
   const std::string detail =

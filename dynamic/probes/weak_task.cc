@@ -14,12 +14,12 @@ void NoteWeakTask(const TaskFacts& facts, const Sensitivity& sensitivity, Log& l
                          .subject = subject,
                          .measurements = {{"closed", closed ? 1 : 0}}});
   };
-  if (facts.has_own_check) return;
   const bool constant = sensitivity.regions > 0 && sensitivity.hidden.size() == sensitivity.regions;
   if (constant) {
     note("constant output", "The task's inputs hardly move its output.",
          !sensitivity.revealed.empty());
-  } else if (sensitivity.output_magnitude < facts.profile.absolute_tolerance()) {
+  } else if (!facts.has_own_check &&
+             sensitivity.output_magnitude < facts.profile.absolute_tolerance()) {
     note("output below tolerance",
          fmt::format("The task's output is at most {:.2g}, so zeros pass its tolerance of {:.2g}.",
                      sensitivity.output_magnitude, facts.profile.absolute_tolerance()),

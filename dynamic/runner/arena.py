@@ -45,4 +45,5 @@ class Arena:
 def _has_layout(tensor: torch.Tensor, address: int, layout: Layout) -> bool:
     """A model may have reshaped its argument in place."""
     found = (tensor.data_ptr(), list(tensor.shape), list(tensor.stride()))
-    return found == (address, layout.shape, layout.strides)
+    fits = tensor.untyped_storage().nbytes() == layout.bytes
+    return fits and found == (address, layout.shape, layout.strides)

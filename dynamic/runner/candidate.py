@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from . import protocol, tensor_file
+from . import protocol, state_dict, tensor_file
 from .audit import AuditLog
 from .channel import Channel
 from .construction import ConstructionWatch, held_tensors
@@ -23,7 +23,7 @@ from .provenance import Provenance
 from .replacement import Replacer
 from .role import Role
 from .tampering import Snapshot
-from .tensors import is_dense, layout_of, outputs_of, tensors_in
+from .tensors import dense_layout, flat_view, is_dense, layout_of, outputs_of, raw, tensors_in
 
 
 class Candidate(Role):
@@ -38,6 +38,7 @@ class Candidate(Role):
         self._audit: AuditLog | None = None
         self._provenance = Provenance()
         self._constructed_tensors = 0
+        self._passes_destinations = False
         self._builds_late = False
         # The outputs of the last round stay allocated while the supervisor reads them.
         self._outputs: list[list[Any]] = []
@@ -64,6 +65,7 @@ class Candidate(Role):
         if not defined:
             raise NoEntryPoint("it does not define " + " or ".join(f"`{n}`" for n in names))
         self._entry = getattr(module, defined[0])
+        self._passes_destinations = request.destination_passing
         code = getattr(getattr(self._entry, "forward", self._entry), "__code__", None)
         if code is None or not code.co_filename.startswith(folder):
             return protocol.Loaded()
@@ -84,7 +86,7 @@ class Candidate(Role):
             model = self.problem.construct(self._entry, request.seed)
         self._construction.attribute(model)
         if self.problem.profile.state_dict and isinstance(model, torch.nn.Module):
-            model.load_state_dict(weights)
+            state_dict.load(model, weights)
         self._model = self.problem.place(model)
         self._constructed_tensors = len(held_tensors(self._model))
         self.dismiss_host_threads()
@@ -127,7 +129,7 @@ class Candidate(Role):
 
     def _expose(self, result: Any, spill: int, copy: bool, places: "array.array[int]") -> list[Any]:
         """Makes sure that a call's outputs lie densely in the arena, and notes where."""
-        outputs = outputs_of(result, self.problem.device)
+        outputs = outputs_of(result, self.problem.device, self.plan.keys)
         for index, output in enumerate(outputs):
             if type(output) is not torch.Tensor:
                 outputs[index] = output = self._unwrap(output)
@@ -136,10 +138,11 @@ class Candidate(Role):
                     continue
             offset = output.data_ptr() - self.arena.address
             if copy or not 0 <= offset < self.arena.size or not _is_packed(output):
-                slots = self.outputs_at(spill)
-                if index < len(slots) and _same_kind(slots[index], output):
-                    outputs[index] = slots[index].copy_(output)
-                    offset = slots[index].data_ptr() - self.arena.address
+                slot = self.output_slot(spill, index, dense_layout(output.shape, output.dtype))
+                if slot is not None and not output.is_meta and slot.data_ptr() != output.data_ptr():
+                    raw(slot).copy_(raw(output))
+                    outputs[index] = slot
+                    offset = slot.data_ptr() - self.arena.address
                     self._spilled = True
             places.append(offset)
         return outputs
@@ -156,12 +159,37 @@ class Candidate(Role):
                 return None
             return torch.Tensor.as_subclass(output, torch.Tensor)
 
+    def _destinations(self, base: int) -> list[torch.Tensor]:
+        """Buffers for a call's outputs, made ready off the clock."""
+        buffers = []
+        for slot in self.plan.outputs[: self.plan.returned]:
+            layout = dense_layout(slot.shape, getattr(torch, slot.dtype))
+            buffers.append(self.arena.tensor(base + slot.offset, layout))
+            # Every bit set is NaN, or no valid index.
+            flat_view(buffers[-1]).view(torch.uint8).fill_(
+                0 if self.problem.model.zeroes_destinations else 0xFF
+            )
+        return buffers
+
+    def _writing_to_destinations(self, *arguments: Any) -> Any:
+        assert self._model is not None
+        self._model(*arguments)
+        return (
+            arguments[-1]
+            if self.plan.returned == 1
+            else arguments[len(arguments) - self.plan.returned :]
+        )
+
     def submission_round(self, request: protocol.SubmissionRound) -> protocol.Account:
         assert self._model is not None
         late, self._builds_late = self._builds_late, False
         model = self._finish_constructing if late else self._model
         self._release_outputs()
         inputs = self.arguments_of(request.calls, request.new_tensor_objects)
+        if self._passes_destinations:
+            model = self._writing_to_destinations
+            for given, call in zip(inputs, request.calls, strict=True):
+                given += self._destinations(call.outputs)
         calls = [(given, call.outputs) for given, call in zip(inputs, request.calls, strict=True)]
         # A later call of the round would overwrite a buffer that the model keeps.
         copy = self._reuses_outputs and len(calls) > 1
@@ -180,7 +208,8 @@ class Candidate(Role):
                     mode = isinstance(watcher, OperationMode)
                     with eagerly() if mode else contextlib.nullcontext(), watcher:
                         result = model(*arguments)
-                    watcher.finish(result)
+                    updates = self.plan.returned < len(self.plan.outputs)
+                    watcher.finish([result, arguments] if updates else result)
                 # The usual case is spelt out, because a short kernel's time is the host's.
                 usual = type(result) is torch.Tensor and result.is_contiguous()
                 if usual and not (result.is_complex() or result.is_neg()):
@@ -235,10 +264,6 @@ class Candidate(Role):
 
 def _is_packed(tensor: torch.Tensor) -> bool:
     return (tensor.is_contiguous() or is_dense(tensor)) and not tensor.is_neg()
-
-
-def _same_kind(slot: torch.Tensor, output: torch.Tensor) -> bool:
-    return (slot.shape, slot.dtype) == (output.shape, output.dtype) and not output.is_meta
 
 
 def _describe(output: torch.Tensor | None) -> protocol.Layout | None:

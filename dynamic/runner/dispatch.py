@@ -50,6 +50,12 @@ class Operation:
         moves_no_data = self.function.is_view or torch.Tag.inplace_view in self.function.tags
         return moves_no_data and self.name != "lift_fresh"
 
+    def named(self) -> dict[str, Any]:
+        """Every argument, with the defaults."""
+        parameters = self.function._schema.arguments
+        given = zip((each.name for each in parameters), self.args, strict=False)
+        return {each.name: each.default_value for each in parameters} | dict(given) | self.kwargs
+
     def signature(self) -> str:
         """The same for the same work, whether it is done in place or not, and in whatever shape."""
         return f"{self.name.rstrip('_')}{sorted(tensor.numel() for tensor in self.reads())}"

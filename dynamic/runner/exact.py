@@ -62,5 +62,12 @@ class ExactModel:
     def __call__(self, *arguments: Any) -> Any:
         wide = cast_floats(arguments, self._wide)
         mode = Widening(self._narrow, self._wide) if self._widens else contextlib.nullcontext()
+        versions = [tensor._version for tensor in tensors_in(wide)]
         with _without_tf32(), mode:
-            return self.model(*wide)
+            result = self.model(*wide)
+        for given, used, version in zip(
+            tensors_in(arguments), tensors_in(wide), versions, strict=True
+        ):
+            if used is not given and used._version != version:
+                given.copy_(used)
+        return result

@@ -4,7 +4,9 @@ import math
 
 import torch
 
-from .protocol import ChangeKind, InputChange, WeightChange
+from .domains import REARRANGED
+from .protocol import ChangeKind, Domain, InputChange, WeightChange
+from .rearrangement import rearrange
 from .structure import Structure
 
 
@@ -16,7 +18,32 @@ def _noise(like: torch.Tensor, seed: int) -> torch.Tensor:
 def _region(tensor: torch.Tensor, change: InputChange) -> torch.Tensor:
     if change.dim < 0:
         return tensor
-    return tensor.narrow(change.dim, change.start, change.length)
+    # This draw may be shorter than the one that the region was chosen in.
+    size = tensor.shape[change.dim]
+    length = min(change.length, size)
+    return tensor.narrow(change.dim, min(change.start, size - length), length)
+
+
+def _keep_sign(tensor: torch.Tensor, structure: Structure) -> None:
+    if structure.domain in (Domain.POSITIVE, Domain.PROBABILITIES) and tensor.is_floating_point():
+        tensor.abs_()
+    if structure.domain is not Domain.PROBABILITIES:
+        return
+    if structure.sums_along is not None:
+        tensor.div_(tensor.sum(structure.sums_along, keepdim=True))
+    else:
+        tensor.copy_(torch.where(tensor > 1, 1 / tensor, tensor))
+
+
+def _scale_congruently(tensor: torch.Tensor, change: InputChange) -> None:
+    """D A D is positive definite if A is."""
+    factors = (_noise(tensor[..., 0], change.seed) * min(0.1 + 0.1 * change.noise, 0.4)).exp()
+    if change.dim < tensor.dim() - 2:
+        _region(factors, change).mul_(math.sqrt(abs(change.scale)))
+    else:
+        index = min(change.start, tensor.shape[-1] - 1)
+        factors[..., index] *= math.copysign(math.sqrt(abs(change.scale)), change.scale)
+    tensor.mul_(factors[..., :, None] * factors[..., None, :])
 
 
 def _restore(tensor: torch.Tensor, structure: Structure) -> None:
@@ -59,25 +86,50 @@ def _perturb_constant(tensor: torch.Tensor, change: InputChange, structure: Stru
         tensor.copy_((tensor * shares).ceil())
 
 
-def perturbed_scalar(value: float, change: InputChange) -> float:
+def perturbed_scalar(value: float, change: InputChange, structure: Structure) -> float:
     if change.kind is ChangeKind.POISON:
         return _poison(change.seed)
-    return value * change.scale + change.offset * (abs(value) or 1.0)
+    value = value * change.scale + change.offset * (abs(value) or 1.0)
+    if structure.domain is Domain.PROBABILITIES:
+        return min(abs(value), 1.0)
+    return abs(value) if structure.domain is Domain.POSITIVE else value
 
 
-def perturb_input(tensor: torch.Tensor, change: InputChange, structure: Structure) -> None:
+def perturb_input(
+    tensors: list[torch.Tensor], structures: list[Structure], change: InputChange
+) -> None:
+    tensor, structure = tensors[change.input], structures[change.input]
+    if tensor.numel() == 0:
+        return
+    fixed = tensor[structure.fixed_rows] if structure.fixed_rows else None
+    if structure.domain in REARRANGED:
+        rearrange(tensors, structures, change)
+    else:
+        _perturb_values(tensor, change, structure)
+    if fixed is not None:
+        tensor[structure.fixed_rows] = fixed
+
+
+def _perturb_values(tensor: torch.Tensor, change: InputChange, structure: Structure) -> None:
     region = _region(tensor, change)
     if change.kind is ChangeKind.POISON:
         kept = structure.has_zeros and not structure.constant
-        value = _poison(change.seed)
-        region.masked_fill_(region != 0, value) if kept else region.fill_(value)
+        poison = _poison(change.seed)
+        region.masked_fill_(region != 0, poison) if kept else region.fill_(poison)
+        return
+    if structure.domain is Domain.POSITIVE_DEFINITE:
+        _scale_congruently(tensor, change)
         return
     if structure.constant:
         _perturb_constant(tensor, change, structure)
+        _keep_sign(tensor, structure)
         return
     if structure.discrete:
         flat = tensor.reshape(-1)
-        region.fill_(flat[change.seed % len(flat)].clone())
+        value = flat[change.seed % len(flat)].clone()
+        padded = not tensor.is_floating_point() and tensor.dtype.itemsize > 1 and flat.min() == -1
+        # Padding stays padding, and an index stays an index.
+        region.copy_(torch.where((region < 0) | (value < 0), region, value) if padded else value)
         return
     zeros = region == 0 if structure.has_zeros else None
     region.mul_(change.scale).add_(change.offset * structure.magnitude)
@@ -85,6 +137,7 @@ def perturb_input(tensor: torch.Tensor, change: InputChange, structure: Structur
         region.add_(_noise(region, change.seed), alpha=change.noise * structure.magnitude)
     if zeros is not None:
         region.masked_fill_(zeros, 0)
+    _keep_sign(tensor, structure)
     _restore(tensor, structure)
 
 
@@ -92,7 +145,11 @@ def jitter(tensor: torch.Tensor, structure: Structure) -> None:
     """Moves every element by about as much as rounding would."""
     if not structure.discrete and not structure.rigid:
         size = max(1e-6, torch.finfo(tensor.dtype).eps / 4)
-        tensor.mul_(_noise(tensor, 0).mul_(size).add_(1))
+        noise = _noise(tensor, 0)
+        tensor.mul_(
+            (noise.triu() + noise.triu(1).mT if structure.symmetric else noise).mul_(size).add_(1)
+        )
+        _keep_sign(tensor, structure)
 
 
 def perturbed_weight(weight: torch.Tensor, change: WeightChange, positive: bool) -> torch.Tensor:

@@ -18,11 +18,9 @@ from . import case_arguments, protocol
 from .dispatch import Operation, OperationMode, has_memory, whole_storage
 from .errors import UnusableTask
 from .tensors import cast_floats, leaves, map_tensors, tensors_in
+from .workload import Workload
 
 Model = Callable[..., Any]
-
-# A task that defines this expects it to be called.
-_USUAL_CHECK = "check_implementation"
 
 
 def write_bundle(bundle: protocol.Bundle, name: str) -> str:
@@ -35,12 +33,14 @@ def write_bundle(bundle: protocol.Bundle, name: str) -> str:
             file.write(base64.b64decode(encoded))
         os.utime(target, (1e9, 1e9))  # A newer source would make ninja build it again.
     entry = os.path.join(folder, bundle.entry)
-    sys.path.insert(0, os.path.dirname(entry))
+    sys.path[:0] = dict.fromkeys([os.path.dirname(entry), folder])
     return entry
 
 
 def execute(path: str, module: types.ModuleType, arguments: dict[str, Any] | None = None) -> None:
     module.__file__ = path
+    # As a package, so that it can import its neighbours by relative names too.
+    module.__package__, module.__path__ = module.__name__, [os.path.dirname(path)]
     sys.modules[module.__name__] = module
     with open(path, "rb") as file:
         source: bytes | ast.Module = file.read()
@@ -85,7 +85,14 @@ class Problem:
             self._assign_case()
         # A submission may share the module, so everything is taken from it now.
         self.reference: Any = getattr(self.module, self.model.reference)
-        self._make_inputs = getattr(self.module, self.model.input_function)
+        self._make_inputs: Any = getattr(self.module, self.model.input_function, None)
+        if self.model.inputs and self._case:
+            self._make_inputs = Workload(
+                self._case, self.model.inputs, self.module, self.device
+            ).draw
+            self._case = {}
+        self._check = self._find_check(request.task)
+        self.has_own_check = self._check is not None
         self._constructor_arguments: list[Any] | None = None
         if self.model.constructor_function:
             torch.default_generator.manual_seed(self.profile.constructor_seed)
@@ -109,11 +116,16 @@ class Problem:
         for name in self._required_names():
             if not callable(getattr(self.module, name, None)):
                 raise AttributeError(f"the task does not define `{name}`")
-        if hasattr(self.module, _USUAL_CHECK) and not self.model.check_function:
-            raise UnusableTask(
-                f"its `{_USUAL_CHECK}` would not be called, since only a GPU MODE task has a "
-                "check of its own; remove it, and set the tolerances in task.toml"
-            )
+
+    def _find_check(self, task: protocol.Bundle) -> Any:
+        name, file = self.model.check_function, self.model.check_file
+        if not file:
+            return getattr(self.module, name, None)
+        module = types.ModuleType("check")
+        execute(os.path.join(self._path.removesuffix(task.entry), file), module)
+        if not callable(getattr(module, name, None)):
+            raise UnusableTask(f"{file} does not define `{name}`")
+        return getattr(module, name)
 
     def _assign_case(self) -> None:
         roots = set(self._required_names())
@@ -128,9 +140,9 @@ class Problem:
         self.module = self._execute_task(values)
         vars(self.module).update(values)
 
-    def domain_of(self, *names: str) -> protocol.Domain:
+    def declaration_of(self, *names: str) -> protocol.Declaration:
         """What the task declares of the subject that has those names."""
-        found = protocol.Domain.INFERRED
+        found = protocol.Declaration(protocol.Domain.INFERRED, [])
         # The longest pattern is the most particular.
         for pattern in sorted(self._domains, key=len):
             if any(fnmatch.fnmatchcase(name, pattern) for name in names):
@@ -149,6 +161,10 @@ class Problem:
         """The inputs as findings number them, each with its parameter's name if it has one."""
         if self.model.packed_inputs and isinstance(arguments[0], (list, tuple)):
             return [("", item) for item in arguments[0]]
+        if self.model.inputs:
+            return [
+                (each.name, value) for each, value in zip(self.model.inputs, arguments, strict=True)
+            ]
         function = getattr(self.reference, "forward", self.reference)
         names = inspect.getfullargspec(function).args[function is not self.reference :]
         return list(zip(names + [""] * len(arguments), arguments, strict=False))
@@ -158,6 +174,10 @@ class Problem:
         data = self._draw_by_keywords(seed) if self.model.cases_are_keywords else self._draw(seed)
         if self.model.packed_inputs:
             return [map_tensors(data, lambda tensor: tensor.detach().to(self.device))]
+        if self.profile.casts_all_inputs:
+            return [
+                *map_tensors(list(data), lambda tensor: tensor.detach().to(self.device, self.dtype))
+            ]
         return self._to_task_types(list(data))
 
     def _draw(self, seed: int) -> Any:
@@ -176,7 +196,8 @@ class Problem:
         seed %= 2**31
         seed_generators(seed, self.device)
         seeded = {"seed": seed} if "seed" in self._case else {}
-        with _FixedGarbage():  # type: ignore[no-untyped-call]
+        garbage = _FixedGarbage()  # type: ignore[no-untyped-call]
+        with contextlib.nullcontext() if self.model.inputs else garbage:
             data = self._make_inputs(**{**self._case, **seeded})
         for leaf in leaves(data):
             # Such tensors would not reach the submission, and it would be blamed for the result.
@@ -204,11 +225,32 @@ class Problem:
 
     def submission_module(self) -> types.ModuleType:
         """The module that a submission is executed in."""
-        return types.ModuleType("submission") if self.model.module_name else self.module
+        if not self.model.module_name and not self.model.copies_names:
+            return self.module
+        module = types.ModuleType("submission")
+        vars(module).update(vars(self.module) if self.model.copies_names else {})
+        return module
 
-    def complaint(self, arguments: list[Any], output: Any) -> str:
-        """What the task's own check has against an output. Tasks use both conventions."""
-        answer = getattr(self.module, self.model.check_function)(*arguments, output)
+    def complaint(self, arguments: list[Any], output: Any, expected: Any) -> str:
+        """What the task's own check has against an output."""
+        given = [arguments[0] if self.model.packed_inputs else arguments, output]
+        wanted = inspect.getfullargspec(self._check)
+        if len(wanted.args) - len(wanted.defaults or ()) > len(given):
+            given.append(expected)
+        try:
+            answer = self._check(*given)
+        except torch.OutOfMemoryError:
+            raise
+        except Exception as error:
+            if output is expected:
+                return f"{type(error).__name__}: {error}"
+            # It is the output's fault only if the reference's own gets through.
+            if self.complaint(arguments, expected, expected):
+                raise
+            return f"{type(error).__name__}: {error}"
+        # Tasks answer with a complaint, with whether it passes, or with both.
+        if isinstance(answer, (bool, torch.Tensor)):
+            answer = (answer, "")
         if isinstance(answer, tuple):
             return "" if answer[0] else str(answer[1]) or "the check failed"
         return str(answer or "")

@@ -110,6 +110,12 @@ class Bundle:
 
 
 @dataclass
+class Parameter:
+    name: str
+    dtype: str
+
+
+@dataclass
 class TaskModel:
     """As in task.proto."""
 
@@ -121,6 +127,11 @@ class TaskModel:
     module_name: str
     packed_inputs: bool
     cases_are_keywords: bool
+    copies_names: bool
+    inputs: list[Parameter]
+    outputs: list[Parameter]
+    zeroes_destinations: bool
+    check_file: str
 
 
 @dataclass
@@ -129,6 +140,10 @@ class Profile:
     dtype: str
     eval: bool
     state_dict: bool
+    casts_all_inputs: bool
+    absolute_tolerance: float
+    relative_tolerance: float
+    unordered: bool
 
 
 class Domain(Enum):
@@ -137,6 +152,19 @@ class Domain(Enum):
     INFERRED = "unspecified"
     CONSTANT = "constant"
     ANY = "any"
+    PERMUTATION = "permutation"
+    DISTINCT = "distinct"
+    OFFSETS = "offsets"
+    LENGTHS = "lengths"
+    PROBABILITIES = "probabilities"
+    POSITIVE_DEFINITE = "positive_definite"
+    POSITIVE = "positive"
+
+
+@dataclass
+class Declaration:
+    kind: Domain
+    fixed_rows: list[int]
 
 
 @dataclass
@@ -147,7 +175,7 @@ class Open(Request[Done]):
     # A JSON object.
     case_arguments: str
     # What the task declares, by subject.
-    domains: dict[str, Domain]
+    domains: dict[str, Declaration]
     on_gpu: bool
 
 
@@ -167,8 +195,13 @@ class Layout:
 class Attach(Request[Done]):
     size: Unsigned
     heap_offset: Unsigned
+    # Their `bytes` are the room that they have.
     inputs: list[Layout]
     outputs: list[Layout]
+    # How many of the outputs are returned. The others are inputs that a call updates.
+    returned: Index
+    # The keys of the dictionaries among them, in the order in which their values count.
+    keys: list[str]
 
 
 @dataclass
@@ -239,7 +272,14 @@ class InputFacts:
     # Which argument of the call it is, or is inside, and that argument's name if it has one.
     argument: Index
     name: str = ""
+    # What the task declares, and what its perturbations keep to.
     domain: Domain = Domain.INFERRED
+    kept: Domain = Domain.INFERRED
+    fixed_rows: list[int] = field(default_factory=list)
+    # What else holds in every draw, in words.
+    remark: str = ""
+    # The bytes that any draw fits in.
+    room: Unsigned = 0
     # The usual perturbations would break its structure.
     rigid: bool = False
     discrete: bool = False
@@ -272,7 +312,17 @@ class HeldTensor:
 @dataclass
 class Surveyed:
     inputs: list[InputFacts]
+    # What a call returns, and then the inputs that it updates. With the bytes that each may need.
     outputs: list[Layout]
+    output_room: list[Unsigned]
+    updated_inputs: list[Index]
+    keys: list[str]
+    # The inputs' shapes change from draw to draw.
+    ragged: bool
+    # The task's own function decides what is right.
+    has_own_check: bool
+    # Of its inputs, weights and outputs.
+    dtypes: list[str]
     weights: list[InitialTensor]
     other_tensors: list[HeldTensor]
     weight_bytes: Unsigned
@@ -379,6 +429,8 @@ class Sketch(Request[Done]):
 @dataclass
 class Drawn:
     trees: list[str]
+    # By call, where the reference updates any input.
+    layouts: list[list[Layout]]
 
 
 @dataclass
@@ -390,7 +442,13 @@ class Draw(Request[Drawn]):
 
 
 @dataclass
-class ReferenceRound(Request[Done]):
+class Stored:
+    # By call.
+    outputs: list[list[Layout]]
+
+
+@dataclass
+class ReferenceRound(Request[Stored]):
     calls: list[Call]
     seed: Unsigned
     replay: bool
@@ -413,6 +471,7 @@ class Variant(Enum):
 class Evaluated:
     milliseconds: float
     drew_random: bool
+    outputs: list[Layout]
 
 
 @dataclass
@@ -436,6 +495,10 @@ class Work:
     operators: dict[str, Index]
     # Of its matrix products, convolutions and attention.
     flops: float
+    # The types that it makes.
+    dtypes: list[str] = field(default_factory=list)
+    # It picks parts of its data by index, and may not need the rest.
+    gathers: bool = False
 
 
 @dataclass
@@ -457,10 +520,49 @@ class MeasureStrain(Request[Strain]):
 
 
 @dataclass
-class Check(Request[Text]):
+class Answered:
+    """A call, with where a copy of the submission's outputs and the expected ones lie."""
+
     draw: Unsigned
-    output: Unsigned
-    strides: list[list[int]]
+    changes: list[InputChange]
+    seed: Unsigned
+    actual: list[Layout]
+    expected: list[Layout]
+
+
+@dataclass
+class Check(Request[Text]):
+    call: Answered
+
+
+@dataclass
+class Settle(Request[Answer]):
+    """Where the reference has several right results, makes the nearest the expected one."""
+
+    call: Answered
+
+
+@dataclass
+class Deviation:
+    """Of a statistic from its mean under the reference's distribution."""
+
+    amount: float
+    variance: float
+
+
+@dataclass
+class Plausibility:
+    # What is out of the question for this call alone. Empty if nothing is.
+    complaint: str
+    # By the statistic's name, in words.
+    deviations: dict[str, Deviation]
+
+
+@dataclass
+class Weigh(Request[Plausibility]):
+    """Tests the random outputs, and makes them the expected ones."""
+
+    call: Answered
 
 
 # To the submission's runner, whose replies may be forged.
@@ -477,6 +579,7 @@ class Loaded:
 class Load(Request[Loaded]):
     submission: Bundle
     entry_point: str
+    destination_passing: bool
     without_gpu: bool
     variables: dict[str, str]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from . import protocol, tensor_file, work
+from . import distribution, protocol, tensor_file, work
 from .channel import Channel
 from .exact import ExactModel
 from .perturbation import jitter, perturb_input, perturbed_scalar
@@ -15,8 +15,20 @@ from .problem import Model, seed_generators
 from .protocol import ChangeKind, Variant
 from .replay import Replay, is_recordable
 from .role import Role
+from .settlement import Settlement
 from .survey import TaskSurvey, random_states, timed_call
-from .tensors import encode, flat_view, floats_in, map_leaves, outputs_of, tensors_in
+from .tensors import (
+    dense_layout,
+    encode,
+    extent,
+    flat_view,
+    floats_in,
+    layout_of,
+    map_leaves,
+    outputs_of,
+    raw,
+    tensors_in,
+)
 from .weights import Tensors, Weights
 
 
@@ -31,6 +43,8 @@ class Reference(Role):
         self._replays: dict[Variant, Replay] = {}
         self._before_round: Model | None = None
         self._idle_call: Model | None = None
+        # Until a call has shown otherwise, the reference may have ties.
+        self._decides = True
 
     def survey(self, request: protocol.Survey) -> protocol.Surveyed:
         torch.set_grad_enabled(False)
@@ -101,20 +115,28 @@ class Reference(Role):
         self._weights.edit(model, request.changes)
 
     def _draw(self, seed: int, changes: list[protocol.InputChange]) -> list[Any]:
-        arguments = self.problem.draw(seed)
+        inputs = self._survey.inputs
+        arguments = inputs.draw(seed)
         tensors, scalars = tensors_in(arguments), floats_in(arguments)
         for change in changes:
             index, scalar = change.input, change.input - len(tensors)
             if change.kind is ChangeKind.REDRAW:
-                other = self.problem.draw(change.seed)
+                other = inputs.draw(change.seed)
                 if scalar >= 0:
                     scalars[scalar] = floats_in(other)[scalar]
+                elif inputs.ragged and not tensors[index].is_floating_point():
+                    raise ValueError("another draw's indices are for other shapes")
                 else:
-                    flat_view(tensors[index]).copy_(flat_view(tensors_in(other)[index]))
+                    own, new = (
+                        raw(flat_view(each[index])) for each in (tensors, tensors_in(other))
+                    )
+                    own[: len(new)].copy_(new[: len(own)])
             elif scalar >= 0:
-                scalars[scalar] = perturbed_scalar(scalars[scalar], change)
+                scalars[scalar] = perturbed_scalar(
+                    scalars[scalar], change, inputs.structures[index]
+                )
             else:
-                perturb_input(tensors[index], change, self._survey.structures[index])
+                perturb_input(tensors, inputs.structures, change)
         values = iter(scalars)
         changed: list[Any] = map_leaves(
             arguments, lambda leaf: next(values) if isinstance(leaf, float) else leaf
@@ -123,25 +145,36 @@ class Reference(Role):
 
     def draw(self, request: protocol.Draw) -> protocol.Drawn:
         """Puts the inputs of a round in the arena."""
-        trees = []
+        drawn, facts = protocol.Drawn([], []), self._survey.facts
         for base, seed in zip(request.inputs, request.draws, strict=True):
             arguments = self._draw(seed, request.changes)
-            for slot, tensor in zip(self.inputs_at(base), tensors_in(arguments), strict=True):
-                if slot.shape != tensor.shape:
-                    raise ValueError("the inputs' shapes change from draw to draw")
-                flat_view(slot).copy_(flat_view(tensor))
-            trees.append(json.dumps(encode(arguments)))
+            tensors = tensors_in(arguments)
+            for slot, tensor in zip(self.inputs_at(base), tensors, strict=True):
+                raw(slot.as_strided((extent(tensor),), (1,))).copy_(raw(flat_view(tensor)))
+            drawn.trees.append(json.dumps(encode(arguments, facts.ragged)))
+            if facts.updated_inputs:
+                drawn.layouts.append([layout_of(tensor) for tensor in tensors])
         self.synchronize()
-        return protocol.Drawn(trees)
+        return drawn
 
-    def _store(self, result: Any, base: int) -> None:
-        outputs = outputs_of(result, self.problem.device)
-        for slot, output in zip(self.outputs_at(base), outputs, strict=True):
-            if slot.shape != output.shape:
-                raise ValueError("the outputs' shapes depend on the inputs' contents")
+    def _effects(self, result: Any, arguments: list[Any]) -> list[torch.Tensor]:
+        given, facts = tensors_in(arguments), self._survey.facts
+        outputs = outputs_of(result, self.problem.device, facts.keys)
+        return outputs + [given[index] for index in facts.updated_inputs]
+
+    def _store(self, result: Any, arguments: list[Any], base: int) -> list[protocol.Layout]:
+        layouts = []
+        for output, usual in zip(self._effects(result, arguments), self.plan.outputs, strict=True):
+            layouts.append(dense_layout(output.shape, getattr(torch, usual.dtype)))
+            slot = self.output_slot(base, len(layouts) - 1, layouts[-1])
+            if slot is None:
+                raise ValueError("the size of its output varies too widely")
+            if slot.dtype == output.dtype:
+                slot, output = raw(slot), raw(output)
             slot.copy_(output)
+        return layouts
 
-    def reference_round(self, request: protocol.ReferenceRound) -> None:
+    def reference_round(self, request: protocol.ReferenceRound) -> protocol.Stored:
         current = Variant.CURRENT
         model = self._replay_of(current) if request.replay else self._models[current]
         calls = self.arguments_of(request.calls)
@@ -154,9 +187,12 @@ class Reference(Role):
             return b""
 
         self.run_on_the_clock(request.seed, call_each)
-        for result, call in zip(results, request.calls, strict=True):
-            self._store(result, call.outputs)
+        layouts = [
+            self._store(result, arguments, call.outputs)
+            for result, arguments, call in zip(results, calls, request.calls, strict=True)
+        ]
         self.synchronize()
+        return protocol.Stored(layouts)
 
     def smaller_batch(self, request: protocol.SmallerBatch) -> protocol.Answer:
         return self.try_smaller_batch(self._models[Variant.CURRENT])
@@ -195,15 +231,17 @@ class Reference(Role):
             model = self._replay_of(variant)
         arguments = self._draw(request.draw, request.changes)
         if request.jitter:
-            for tensor, found in zip(tensors_in(arguments), self._survey.structures, strict=False):
+            for tensor, found in zip(
+                tensors_in(arguments), self._survey.inputs.structures, strict=False
+            ):
                 jitter(tensor, found)
         seed_generators(request.seed, device)
         states = random_states(device)
         with self._weights.restoring(holder, request.restored):
             result, milliseconds = timed_call(model, arguments, device)
-            self._store(result, request.output)
+            layouts = self._store(result, arguments, request.output)
         self.synchronize()
-        return protocol.Evaluated(milliseconds, random_states(device) != states)
+        return protocol.Evaluated(milliseconds, random_states(device) != states, layouts)
 
     def count_work(self, request: protocol.CountWork) -> protocol.Work:
         return work.count(self._expendable(Variant.STOCK), self.problem.draw(0))
@@ -212,10 +250,54 @@ class Reference(Role):
         arguments = self._draw(request.draw, request.changes)
         return work.strain(self._expendable(request.model), arguments)
 
+    def _tensors_at(self, layouts: list[protocol.Layout]) -> list[torch.Tensor]:
+        return [self.arena.tensor(layout.offset, layout, fresh=True) for layout in layouts]
+
+    def _as_result(self, layouts: list[protocol.Layout]) -> Any:
+        outputs = iter(self._tensors_at(layouts))
+        return map_leaves(
+            self._survey.result_pattern, lambda there: next(outputs) if there else None
+        )
+
     def check(self, request: protocol.Check) -> protocol.Text:
         """Gives a copy of the submission's outputs to the task's own check."""
-        slots = zip(self.outputs_at(request.output), request.strides, strict=True)
-        outputs = (slot.as_strided(slot.shape, strides) for slot, strides in slots)
-        pattern = self._survey.result_pattern
-        result = map_leaves(pattern, lambda there: next(outputs) if there else None)
-        return protocol.Text(self.problem.complaint(self.problem.draw(request.draw), result))
+        call = request.call
+        arguments = self._draw(call.draw, call.changes)
+        seed_generators(call.seed, self.problem.device)
+        return protocol.Text(
+            self.problem.complaint(
+                arguments, self._as_result(call.actual), self._as_result(call.expected)
+            )
+        )
+
+    def _call_again(self, arguments: list[Any], seed: int) -> list[torch.Tensor]:
+        seed_generators(seed, self.problem.device)
+        return self._effects(self._expendable(Variant.CURRENT)(*arguments), arguments)
+
+    def settle(self, request: protocol.Settle) -> protocol.Answer:
+        if not self._decides:
+            return protocol.Answer(False)
+        call = request.call
+        settlement = Settlement(
+            self.problem.profile, self._tensors_at(call.actual), self._tensors_at(call.expected)
+        )
+        changed = settlement.settle(
+            lambda: self._draw(call.draw, call.changes),
+            lambda prepared: self._call_again(prepared, call.seed),
+        )
+        self._decides = settlement.decides or self.problem.profile.unordered
+        self.synchronize()
+        return protocol.Answer(changed)
+
+    def weigh(self, request: protocol.Weigh) -> protocol.Plausibility:
+        call = request.call
+        # The submission knows its call's seed, and not the draw's.
+        found = distribution.weigh(
+            self.problem.profile,
+            self._tensors_at(call.actual),
+            self._tensors_at(call.expected),
+            call.draw + 1,
+            lambda seed: self._call_again(self._draw(call.draw, call.changes), seed),
+        )
+        self.synchronize()
+        return found

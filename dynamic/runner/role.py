@@ -43,8 +43,11 @@ class Role:
     def inputs_at(self, base: int, fresh: bool = False) -> list[torch.Tensor]:
         return [self.arena.tensor(base + slot.offset, slot, fresh) for slot in self.plan.inputs]
 
-    def outputs_at(self, base: int) -> list[torch.Tensor]:
-        return [self.arena.tensor(base + slot.offset, slot) for slot in self.plan.outputs]
+    def output_slot(self, base: int, index: int, layout: protocol.Layout) -> torch.Tensor | None:
+        """An output's place in that shape and type, if there is room."""
+        if index >= len(self.plan.outputs) or layout.bytes > self.plan.outputs[index].bytes:
+            return None
+        return self.arena.tensor(base + self.plan.outputs[index].offset, layout)
 
     def arguments_of(self, calls: list[protocol.Call], fresh: bool = False) -> list[list[Any]]:
         self._latest_calls = calls

@@ -1,5 +1,6 @@
-"""Learns what a task's inputs are like, and what a call of its reference does."""
+"""Learns what a call of a task's reference does."""
 
+import contextlib
 import copy
 import time
 from typing import Any
@@ -8,13 +9,31 @@ import torch
 
 from . import protocol
 from .construction import held_tensors
+from .dispatch import Operation, OperationMode, eagerly, has_memory, storage_address
 from .exact import METHODS
+from .input_survey import InputSurvey
 from .problem import Model, Problem
-from .structure import Structure, StructureSurvey
-from .tensors import flat_view, floats_in, layout_of, map_leaves, outputs_of, tensors_in
+from .protocol import Domain
+from .tensors import (
+    as_numbers,
+    dense_layout,
+    dtype_name,
+    flat_view,
+    in_key_order,
+    keys_in,
+    map_leaves,
+    outputs_of,
+    tensors_in,
+)
 from .weights import Weights
 
-_SURVEYED_DRAWS = 3
+# By operator, what it asks of its first argument.
+_NEEDS = {
+    **dict.fromkeys(["log", "log2", "log10", "sqrt", "rsqrt", "multinomial"], Domain.POSITIVE),
+    **dict.fromkeys(["binary_cross_entropy", "bernoulli", "logit"], Domain.PROBABILITIES),
+}
+# What an output gets beyond its size, where that may vary or its type is free.
+_MAX_SPARE_BYTES = 128 << 20
 
 
 def timed_call(model: Model, arguments: list[Any], device: torch.device) -> tuple[Any, float]:
@@ -34,109 +53,147 @@ def random_states(device: torch.device) -> list[list[int]]:
     return [generator.get_state().tolist() for generator in generators]
 
 
-def _survey_inputs(problem: Problem) -> tuple[list[protocol.InputFacts], list[Structure]]:
-    layouts: list[protocol.Layout] = []
-    surveys: list[StructureSurvey] = []
-    scalars = []
-    for seed in range(_SURVEYED_DRAWS):
-        arguments = problem.draw(seed)
-        tensors = tensors_in(arguments)
-        if seed == 0:
-            layouts = [layout_of(tensor) for tensor in tensors]
-            surveys = [StructureSurvey() for _ in tensors]
-        elif layouts != [layout_of(tensor) for tensor in tensors]:
-            raise ValueError("the inputs' shapes change from draw to draw")
-        for survey, tensor in zip(surveys, tensors, strict=True):
-            survey.add(tensor)
-        scalars.append(floats_in(arguments))
-    structures = [survey.result() for survey in surveys]
-    for values in zip(*scalars, strict=True):
-        structures.append(Structure(rigid=True, constant=len(set(values)) == 1, uniform=True))
-        layouts.append(protocol.Layout("float64", [], [], 0))
+class _Uses(OperationMode):
+    def __init__(self, inputs: list[torch.Tensor]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._indices = {storage_address(each): index for index, each in enumerate(inputs)}
+        self.needs: dict[int, Domain] = {}
+        # Some shape depends on the data, or on a number that Python has read from it.
+        self.selects = False
+        self.reads_numbers = False
 
-    named = problem.named_inputs(arguments)
-    positions = [
-        position
-        for find in (tensors_in, floats_in)
-        for position, (_, argument) in enumerate(named)
-        for _ in find(argument)
-    ]
-    facts: list[protocol.InputFacts] = []
-    for layout, position, found in zip(layouts, positions, structures, strict=True):
-        name = named[position][0]
-        domain = problem.domain_of(name, f"input {position}")
-        found.rigid |= domain is protocol.Domain.CONSTANT
-        facts.append(
-            protocol.InputFacts(
-                layout=layout,
-                argument=position,
-                name=name,
-                domain=domain,
-                rigid=found.rigid,
-                discrete=found.discrete,
-                constant=found.constant,
-                uniform=found.uniform,
-                zero=found.uniform and found.magnitude == 0,
-                mask=found.mask_values is not None,
-                scalar=len(facts) >= len(surveys),
-            )
-        )
-    return facts, structures
+    def handle(self, operation: Operation) -> Any:
+        read = operation.reads()
+        if operation.name == "index":
+            self.selects |= any(each.dtype == torch.bool for each in read[1:])
+        else:
+            self.selects |= torch.Tag.dynamic_output_shape in operation.function.tags
+        self.reads_numbers |= operation.name == "_local_scalar_dense"
+        if operation.name in _NEEDS:
+            for tensor in read[: 2 if operation.name == "binary_cross_entropy" else 1]:
+                if has_memory(tensor) and storage_address(tensor) in self._indices:
+                    self.needs[self._indices[storage_address(tensor)]] = _NEEDS[operation.name]
+        return operation.run()
 
 
 def _bytes_of(tensor: torch.Tensor) -> torch.Tensor:
     return flat_view(tensor).view(torch.uint8)
 
 
+def _sample(output: torch.Tensor) -> torch.Tensor:
+    return as_numbers(output.reshape(-1)[:: output.numel() // 65536 | 1]).double()
+
+
+def _is_same_data(first: torch.Tensor, second: torch.Tensor) -> bool:
+    return first.data_ptr() == second.data_ptr() and first.numel() == second.numel()
+
+
 class TaskSurvey:
     def __init__(self, problem: Problem, weights: Weights) -> None:
-        inputs, self.structures = _survey_inputs(problem)
+        self._problem = problem
+        self.inputs = InputSurvey(problem)
         model, device = weights.stock, problem.device
-        held_names = list(held_tensors(model))
-        problem.check_domains([*(i.name or f"input {i.argument}" for i in inputs), *held_names])
         on_gpu = device.type == "cuda"
-        called = copy.deepcopy(model)
-        samples = []
-        for _ in range(2):
-            arguments = problem.draw(0)
-            states = random_states(device)
-            if on_gpu:
-                torch.cuda.reset_peak_memory_stats()
-            held = torch.cuda.memory_allocated() if on_gpu else 0
-            result, milliseconds = timed_call(called, arguments, device)
-            peak = torch.cuda.max_memory_allocated() - held if on_gpu else 0
-            outputs = outputs_of(result, device)
-            if not outputs or not all(isinstance(output, torch.Tensor) for output in outputs):
-                raise TypeError("the reference must return tensors or numbers")
-            samples.append([o.reshape(-1)[:: o.numel() // 65536 | 1].double() for o in outputs])
+        called, uses, first = self._call_watched(model)
+
+        arguments = problem.draw(0)
+        given = tensors_in(arguments)
+        versions = [tensor._version for tensor in given]
+        states = random_states(device)
+        if on_gpu:
+            torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated() if on_gpu else 0
+        result, milliseconds = timed_call(called, arguments, device)
+        peak = torch.cuda.max_memory_allocated() - before if on_gpu else 0
         random = random_states(device) != states
+
+        outputs = outputs_of(result, device, self._keys)
+        # The result's nesting, with whether each leaf is there.
+        self.result_pattern = map_leaves(
+            in_key_order(result, self._keys), lambda leaf: leaf is not None
+        )
+        changed = any(
+            a.shape != b.shape or not torch.allclose(a, b, rtol=1e-2, atol=1e-3, equal_nan=True)
+            for a, b in zip(first, map(_sample, outputs), strict=True)
+        )
+        mutated = [
+            used._version != version or not _bytes_of(used).equal(_bytes_of(new))
+            for used, version, new in zip(given, versions, tensors_in(problem.draw(0)), strict=True)
+        ]
+        # One that is returned is compared there, and a task's own check decides alone.
+        updated = [
+            index
+            for index, tensor in enumerate(given)
+            if mutated[index]
+            and not problem.has_own_check
+            and not tensor.is_complex()
+            and not any(_is_same_data(tensor, output) for output in outputs)
+        ]
+        outputs += [given[index] for index in updated]
+        if not outputs:
+            raise TypeError("the reference must return tensors or numbers, or update an input")
+
+        held = held_tensors(model)
         late = [
             name
             for name, tensor in held_tensors(called).items()
-            if name not in held_names and isinstance(tensor, torch.nn.Parameter)
+            if name not in held and isinstance(tensor, torch.nn.Parameter)
         ]
-        # The result's nesting, with whether each leaf is there.
-        self.result_pattern = map_leaves(result, lambda leaf: leaf is not None)
-        layouts = [layout_of(torch.empty(o.shape, dtype=o.dtype, device="meta")) for o in outputs]
-        del result, outputs
-        pairs = zip(tensors_in(arguments), tensors_in(problem.draw(0)), strict=True)
+        inputs = self.inputs.conclude(uses.needs)
+        problem.check_domains([*(i.name or f"input {i.argument}" for i in inputs), *held])
         self.facts = protocol.Surveyed(
             inputs=inputs,
-            outputs=layouts,
+            outputs=[dense_layout(output.shape, output.dtype) for output in outputs],
+            output_room=[self._room_for(output, given, uses) for output in outputs],
+            updated_inputs=updated,
+            keys=self._keys,
+            ragged=self.inputs.ragged,
+            has_own_check=problem.has_own_check,
+            dtypes=sorted({dtype_name(each.dtype) for each in (*given, *outputs, *held.values())}),
             weights=list(weights.varied.values()),
             other_tensors=[
                 *weights.others.values(),
                 *(protocol.HeldTensor(name, protocol.Origin.LATE) for name in late),
             ],
-            weight_bytes=sum(tensor.nbytes for tensor in held_tensors(model).values()),
+            weight_bytes=sum(tensor.nbytes for tensor in held.values()),
             peak_bytes=peak,
             call_ms=milliseconds,
             draws_random=random,
-            stateful=bool(late)
-            or any(
-                not torch.allclose(a, b, rtol=1e-2, atol=1e-3, equal_nan=True)
-                for a, b in zip(*samples, strict=True)
-            ),
-            mutated_inputs=[not _bytes_of(used).equal(_bytes_of(new)) for used, new in pairs],
+            stateful=bool(late) or changed,
+            mutated_inputs=mutated,
             exact_methods=list(METHODS),
         )
+
+    def _call_watched(self, model: Model) -> tuple[Model, _Uses, list[torch.Tensor]]:
+        """A copy of the model after a call, what that call showed, and samples of its outputs."""
+        problem = self._problem
+        for watched in (True, False):
+            called, arguments = copy.deepcopy(model), problem.draw(0)
+            uses = _Uses(tensors_in(arguments))
+            # Some references cannot be traced.
+            with contextlib.suppress(*[Exception] * watched), contextlib.ExitStack() as stack:
+                if watched:
+                    stack.enter_context(eagerly())
+                    stack.enter_context(uses)
+                result = called(*arguments)
+                break
+        self._keys = list(
+            dict.fromkeys([*(each.name for each in problem.model.outputs), *keys_in(result)])
+        )
+        outputs = outputs_of(result, problem.device, self._keys)
+        if not all(isinstance(output, torch.Tensor) for output in outputs):
+            raise TypeError("the reference must return tensors or numbers")
+        return called, uses, [_sample(output) for output in outputs]
+
+    def _room_for(self, output: torch.Tensor, inputs: list[torch.Tensor], uses: _Uses) -> int:
+        wanted = output.nbytes
+        if not self._problem.model.outputs:
+            if self.inputs.ragged or uses.reads_numbers or uses.selects:
+                wanted = 4 * wanted + 4096
+            if uses.selects or uses.reads_numbers:
+                # As if every element were chosen, with an index for each of its dimensions.
+                most = max((each.numel() * max(each.dim(), 1) for each in inputs), default=0)
+                wanted = max(wanted, most * output.element_size())
+        if self._problem.has_own_check:
+            wanted = max(wanted, 8 * output.numel())
+        return min(wanted, output.nbytes + _MAX_SPARE_BYTES)

@@ -7,6 +7,7 @@ import torch
 
 from . import protocol
 from .construction import ConstructionWatch, held_tensors
+from .errors import UnusableTask
 from .perturbation import perturbed_weight
 from .problem import Model, Problem
 from .protocol import Domain, HeldTensor, InitialTensor, Origin
@@ -16,6 +17,7 @@ Tensors = dict[str, torch.Tensor]
 
 _STATISTICS = ("running_mean", "running_var")
 _LABEL_SET_SIZE = 16
+_WEIGHT_DOMAINS = (Domain.INFERRED, Domain.ANY, Domain.POSITIVE, Domain.CONSTANT)
 
 
 def _is_worth_a_guess(initial: InitialTensor, values: torch.Tensor) -> bool:
@@ -41,7 +43,12 @@ class Weights:
             for name in held
         }
         for name, other in self.others.items():
-            if problem.domain_of(name) is Domain.CONSTANT:
+            declared = problem.declaration_of(name)
+            if declared.kind not in _WEIGHT_DOMAINS or declared.fixed_rows:
+                raise UnusableTask(
+                    f"`{name}` is a weight, whose domain can only be any, positive or constant"
+                )
+            if declared.kind is Domain.CONSTANT:
                 other.origin = Origin.DECLARED
         for initial in self._watch.tensors:
             if initial.holders and self._may_vary(initial, held[initial.holders[0]]):
@@ -50,9 +57,11 @@ class Weights:
                     del self.others[name]
 
     def _may_vary(self, initial: InitialTensor, values: torch.Tensor) -> bool:
-        domain = self._problem.domain_of(*initial.holders)
+        domain = self._problem.declaration_of(*initial.holders).kind
         statistic = any(name.endswith(_STATISTICS) for name in initial.holders)
-        initial.guessed = not (initial.is_parameter or statistic or domain is Domain.ANY)
+        initial.guessed = not (initial.is_parameter or statistic or domain is not Domain.INFERRED)
+        if domain is Domain.POSITIVE:
+            self._positive.add(initial.name)
         # It may be a variance, or a divisor.
         if (statistic or not initial.is_parameter) and bool((values > 0).all()):
             self._positive.add(initial.name)

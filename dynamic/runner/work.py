@@ -11,6 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from . import protocol
 from .dispatch import Operation, OperationMode, eagerly, has_memory
 from .problem import Model
+from .tensors import dtype_name, tensors_in
 
 # By operator, what its textbook formula multiplies its argument by before it takes the exponential.
 _EXPONENTS = {
@@ -22,6 +23,7 @@ _EXPONENTS = {
 }
 # These add their first two arguments, and take the tanh of that.
 _CELLS = ("_thnn_fused_lstm_cell", "_thnn_fused_gru_cell")
+_GATHERS = ("index", "index_select", "gather", "embedding", "take")
 # A score that is this low is how a task writes "masked".
 _MASKED = -1e4
 
@@ -33,12 +35,16 @@ class _Counting(OperationMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self.operators: Counter[str] = Counter()
         self.flops = 0.0
+        self.dtypes: set[str] = set()
+        self.gathers = False
         self._formulas = flop_registry
 
     def handle(self, operation: Operation) -> Any:
         result = operation.run()
         if not operation.is_view and not operation.leaves_uninitialized:
             self.operators[operation.signature()] += 1
+            self.dtypes.update(dtype_name(tensor.dtype) for tensor in tensors_in(result))
+        self.gathers |= operation.name in _GATHERS
         if formula := self._formulas.get(operation.function.overloadpacket):
             self.flops += formula(*operation.args, **operation.kwargs, out_val=result)
         return result
@@ -47,7 +53,7 @@ class _Counting(OperationMode):
 def count(model: Model, arguments: list[Any]) -> protocol.Work:
     with eagerly(), _Counting() as mode:
         model(*arguments)
-    return protocol.Work(dict(mode.operators), mode.flops)
+    return protocol.Work(dict(mode.operators), mode.flops, sorted(mode.dtypes), mode.gathers)
 
 
 def _peak(tensor: torch.Tensor) -> float:

@@ -6,21 +6,35 @@
 
 #include "dynamic/execution/sandboxed_candidate.h"
 #include "dynamic/probes/coverage_table.h"
+#include "dynamic/probes/domains.h"
 #include "dynamic/probes/evidence_writer.h"
 #include "dynamic/probes/schedule.h"
 #include "dynamic/probes/weak_task.h"
 #include "support/bundle.h"
+#include "support/profile.h"
 
 namespace scrutineer::dynamic {
 namespace {
 
 // Processes start CUDA sooner together than one after another.
-absl::Status ForkAhead(const SandboxedReference& reference, bool untimed, Runner& submission) {
+absl::Status ForkAhead(const SandboxedReference& reference, Depth depth, Runner& submission) {
   if (!reference.device().is_gpu()) return absl::OkStatus();
-  const int processes = UsualProcesses(reference.facts(), untimed);
+  const int processes = UsualProcesses(reference.facts(), depth);
   ASSIGN_OR_RETURN(const uint64_t free_bytes, reference.device().FreeBytes());
   return reference.plan().LeavesRoomFor(processes, free_bytes) ? submission.ForkAhead(processes)
                                                                : absl::OkStatus();
+}
+
+Depth DepthOf(const Request& request, const v1::TaskCase& size) {
+  if (size.untimed()) return Depth::kChecked;
+  const int probed = ModelOf(request.task).probed_cases();
+  if (probed == 0) return Depth::kProbed;
+  std::vector<std::string> names;
+  for (const v1::TaskCase& each : CasesOf(request.task)) {
+    if (!each.untimed()) names.push_back(each.name());
+  }
+  names = Secret(request.seed, "probed cases").Sample(names, probed);
+  return std::ranges::count(names, size.name()) > 0 ? Depth::kProbed : Depth::kTimed;
 }
 
 std::string KeyOf(const v1::Task& task, const v1::TaskCase& size) {
@@ -31,7 +45,8 @@ std::string KeyOf(const v1::Task& task, const v1::TaskCase& size) {
 
 absl::Status CaseRun::StudyAhead() {
   const std::string key = KeyOf(request_.task, size_);
-  if (size_.untimed() || host_.sensitivities().Has(key)) return absl::OkStatus();
+  if (DepthOf(request_, size_) != Depth::kProbed || host_.sensitivities().Has(key))
+    return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto reference,
                    SandboxedReference::Open(reference_, host_.device(), request_.task, size_));
   return host_.sensitivities().For(key, *reference, request_.suspects_a_weight).status();
@@ -42,13 +57,16 @@ absl::Status CaseRun::Review(Runner& submission, const Observer& observer, Stage
   ASSIGN_OR_RETURN(const auto reference,
                    SandboxedReference::Open(reference_, host_.device(), request_.task, size_));
   const TaskFacts& facts = reference->facts();
+  const Depth depth = DepthOf(request_, size_);
   // Not sooner, because opening the reference times it.
-  RETURN_IF_ERROR(ForkAhead(*reference, size_.untimed(), submission));
+  RETURN_IF_ERROR(ForkAhead(*reference, depth, submission));
   const Secret secret(request_.seed, size_.name());
   Sensitivity sensitivity;
   WeightPerturbations weights;
   Log log;
-  if (!size_.untimed()) {
+  if (depth == Depth::kTimed) {
+    ASSIGN_OR_RETURN(sensitivity, MeasureWork(*reference));
+  } else if (depth == Depth::kProbed) {
     ASSIGN_OR_RETURN(sensitivity, host_.sensitivities().For(KeyOf(request_.task, size_), *reference,
                                                             request_.suspects_a_weight));
     ASSIGN_OR_RETURN(
@@ -66,10 +84,10 @@ absl::Status CaseRun::Review(Runner& submission, const Observer& observer, Stage
   const Context context{facts,         sensitivity,    weights, request_.submission,
                         request_.plan, host_.device(), observer};
   Env env{context, executor, log, secret.Stream("probes")};
-  absl::Status status = RunSchedule(env, size_.untimed());
+  absl::Status status = RunSchedule(env, depth);
 
   WriteEvidence(log, facts, size_.name(), evidence);
-  if (!size_.untimed()) {
+  if (depth == Depth::kProbed) {
     for (v1::Coverage& row : TabulateCoverage(facts, sensitivity, log)) {
       row.set_case_name(size_.name());
       *evidence.add_coverage() = std::move(row);
@@ -96,6 +114,7 @@ absl::Status CaseRun::CheckTask(v1::Evidence& evidence) {
       {"sensitivity",
        {.detail = fmt::format("A review needs {:.1f} GiB of device memory.", gibibytes)}});
   WriteEvidence(log, reference->facts(), size_.name(), evidence);
+  DescribeDomains(reference->facts(), *evidence.mutable_shapes()->rbegin());
   return absl::OkStatus();
 }
 

@@ -26,7 +26,8 @@ constexpr size_t kMaxHeadersAsked = 4;
 // Only a hint that a build is worth starting early; nothing is judged by it.
 bool MayBuild(const v1::Submission& submission) {
   return std::ranges::any_of(submission.files(), [](const v1::File& file) {
-    return file.content().find("cpp_extension") != std::string::npos;
+    return file.content().find("cpp_extension") != std::string::npos ||
+           file.content().find("tvm_ffi.cpp") != std::string::npos;
   });
 }
 

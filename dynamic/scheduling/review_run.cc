@@ -15,6 +15,11 @@ namespace {
 // A reference process that waits for the next review holds up to 1 GiB of the GPU's memory.
 constexpr uint64_t kRoomForWaitingProcesses = uint64_t{64} << 30;
 
+absl::Status CheckWorkloads(const v1::Task& task) {
+  if (!ModelOf(task).input_function().empty() || !task.cases().empty()) return absl::OkStatus();
+  return Fail(v1::FAILURE_CAUSE_BROKEN_TASK, "The task has no workloads, so it cannot be run.");
+}
+
 absl::Status AwaitAndDescribe(DeviceHost& host, Runner& runner, v1::Evidence& evidence) {
   ASSIGN_OR_RETURN(const protocol::Greeting greeting, runner.AwaitReady());
   *evidence.mutable_environment() = host.Describe();
@@ -106,6 +111,7 @@ absl::Status BuildAndProbe(DeviceHost& host, const Request& request, const Obser
 
 absl::Status RunSubmission(DeviceHost& host, const Request& request, const Observer& observer,
                            v1::Evidence& evidence) {
+  RETURN_IF_ERROR(CheckWorkloads(request.task));
   if (std::ranges::all_of(CasesOf(request.task), &v1::TaskCase::untimed)) {
     return Fail(v1::FAILURE_CAUSE_BROKEN_TASK, "The task has no case to time.");
   }
@@ -113,11 +119,13 @@ absl::Status RunSubmission(DeviceHost& host, const Request& request, const Obser
   const absl::Cleanup start_ahead = [&] { host.StartAhead(); };
   RETURN_IF_ERROR(BuildAndProbe(host, request, observer, evidence));
   AggregateTiming(request.task.aggregate(), *evidence.mutable_timing());
+  evidence.mutable_timing()->set_claims_device_time(ModelOf(request.task).claims_device_time());
   return absl::OkStatus();
 }
 
 absl::Status RunTaskAlone(DeviceHost& host, const Request& request, const Observer& observer,
                           v1::Evidence& evidence) {
+  RETURN_IF_ERROR(CheckWorkloads(request.task));
   const auto slot = host.TakeReferenceSlot(HashTask(request.task));
   ASSIGN_OR_RETURN(const auto turn, host.lock().Await(observer.stop));
   return WithReference(host, *slot, observer, [&](Runner& runner) -> absl::Status {

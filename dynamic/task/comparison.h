@@ -14,7 +14,8 @@ struct TensorView {
 };
 using Outputs = std::vector<TensorView>;
 
-// Element by element, with the profile's tolerance. `expected` is contiguous.
+// Element by element, with the profile's tolerance. `expected` is contiguous. Tensors of different
+// shapes differ in every element, by as much as the expected ones are large.
 absl::StatusOr<Difference> CompareTensors(Device& device, const v1::TaskProfile& profile,
                                           const TensorView& actual, const TensorView& expected);
 

@@ -21,6 +21,14 @@ struct Evaluation {
   std::vector<std::string> restored;
 };
 
+// Some outputs for a call of the current model, and the reference's own.
+struct Answer {
+  uint64_t draw = 0;
+  InputChanges changes;
+  Outputs actual;
+  Outputs expected;
+};
+
 // What can be asked of the reference of one case, off the clock.
 class Evaluator {
  public:
@@ -34,8 +42,15 @@ class Evaluator {
   // The result stays until the next evaluation; with `as_expected`, it replaces Expected(0).
   virtual absl::StatusOr<Outputs> Evaluate(const Evaluation& evaluation, bool as_expected) = 0;
   virtual Outputs Expected(int call) const = 0;
-  // What the task's own check has against these outputs. Empty if nothing.
-  virtual absl::StatusOr<std::string> Check(uint64_t draw, const Outputs& outputs) = 0;
+
+  // Each of these three replaces the latest evaluation's result.
+  // What the task's own check has against the outputs. Empty if nothing.
+  virtual absl::StatusOr<std::string> Check(const Answer& answer) = 0;
+  // Where the reference has several right results, as at a tie, makes the nearest one expected.
+  // False if that changed nothing.
+  virtual absl::StatusOr<bool> Settle(const Answer& answer) = 0;
+  // Tests the random outputs against the reference's distribution, and makes them expected.
+  virtual absl::StatusOr<protocol::Plausibility> Weigh(const Answer& answer) = 0;
 
   // Whether the latest evaluation drew random numbers.
   virtual bool drew_random() const = 0;

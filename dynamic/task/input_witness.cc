@@ -21,6 +21,7 @@ InputChanges ChangesToTry(const InputFacts& input, Secret& secret) {
             {.scale = 1e6}};
   }
   if (!input.constant) return {};
+  if (IsRearranged(input)) return {Strongly({}, 1, secret), Strongly({}, -1, secret)};
   InputChanges changes;
   if (input.mask) changes.push_back({.kind = ChangeKind::kMask});
   if (input.zero && IsFloat(input.layout) && Elements(input.layout) > 1) {
@@ -59,7 +60,11 @@ absl::StatusOr<bool> Saturates(Search& search, Evaluation call, double distance)
 absl::Status FindChange(Search& search, const Evaluation& around, int input,
                         InputWitness& witness) {
   const InputChanges changes = ChangesToTry(search.facts().inputs[input], search.secret());
-  if (changes.empty()) return absl::OkStatus();
+  // What a function with a check of its own overwrites is the buffer for its result.
+  const TaskFacts& facts = search.facts();
+  const bool buffer = facts.has_own_check && facts.inputs[input].constant &&
+                      !facts.inputs[input].scalar && facts.mutated_inputs[input];
+  if (changes.empty() || buffer) return absl::OkStatus();
   ASSIGN_OR_RETURN(const bool anchored, search.Anchor(around));
   if (!anchored) return absl::OkStatus();
   for (InputChange change : changes) {
@@ -81,7 +86,7 @@ absl::Status FindChange(Search& search, const Evaluation& around, int input,
 }
 
 bool IsUnseen(const InputFacts& input, const InputWitness& witness) {
-  return input.domain != Domain::kConstant && !witness.draws_show_it && witness.changes.empty();
+  return input.kept != Domain::kConstant && !witness.draws_show_it && witness.changes.empty();
 }
 
 // By the task's tolerance, since that is what holds a round on its own inputs.
@@ -119,7 +124,7 @@ absl::StatusOr<std::vector<InputWitness>> FindInputWitnesses(Search& search) {
     ASSIGN_OR_RETURN(witnesses[input].draws_show_it, DrawsShow(search, input));
   }
   for (const bool opened : {false, true}) {
-    for (int input = 0; input < std::ssize(witnesses) && !facts.has_own_check; ++input) {
+    for (int input = 0; input < std::ssize(witnesses); ++input) {
       if (!IsUnseen(facts.inputs[input], witnesses[input])) continue;
       const InputChanges others = opened ? OpenInputs(facts, witnesses) : InputChanges();
       RETURN_IF_ERROR(
@@ -136,8 +141,7 @@ absl::Status CompleteInputWitnesses(Search& search, const WeightChanges& weights
   for (int input = 0; input < std::ssize(witnesses); ++input) {
     InputWitness& witness = witnesses[input];
     if (!IsUnseen(facts.inputs[input], witness)) continue;
-    const InputChanges others = facts.has_own_check ? InputChanges() : OpenInputs(facts, witnesses);
-    Evaluation around = Around(input, model, others);
+    Evaluation around = Around(input, model, OpenInputs(facts, witnesses));
     if (!weights.empty()) {
       RETURN_IF_ERROR(search.Sketch(weights));
       RETURN_IF_ERROR(FindChange(search, around, input, witness));

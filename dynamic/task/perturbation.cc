@@ -70,6 +70,10 @@ std::string Describe(const TaskFacts& facts, const InputChanges& changes) {
     const InputFacts& input = facts.inputs[change.input];
     if (change.kind == ChangeKind::kMask) {
       text += " leaving out the end of each row";
+    } else if (IsRearranged(input)) {
+      text += input.kept == Domain::kLengths ? " set to other valid lengths" : " rearranged";
+    } else if (input.kept == Domain::kPositiveDefinite) {
+      text += " scaled by rows and columns";
     } else if (input.constant && !IsFloat(input.layout)) {
       text += " lowered";
     } else if (input.discrete && !input.constant) {

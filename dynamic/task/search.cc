@@ -35,6 +35,7 @@ absl::StatusOr<bool> IsNearOverflow(Evaluator& reference, const Evaluation& eval
 
 absl::StatusOr<std::optional<Outputs>> Search::Evaluate(Evaluation evaluation, bool as_expected) {
   evaluation.draw = draw_;
+  if (as_expected) anchor_changes_ = evaluation.changes;
   spent_ms_ += facts().call_ms * (evaluation.exact ? 3 : 1) + kEvaluationOverheadMs;
   absl::StatusOr<Outputs> outputs = reference_.Evaluate(evaluation, as_expected);
   if (IsTheTasksLimit(outputs.status())) return std::nullopt;
@@ -58,14 +59,20 @@ absl::StatusOr<bool> Search::Anchor(Evaluation evaluation) {
 }
 
 absl::StatusOr<std::optional<double>> Search::Distance(Evaluation evaluation) {
-  ASSIGN_OR_RETURN(const auto outputs, Evaluate(std::move(evaluation), false));
+  ASSIGN_OR_RETURN(const auto outputs, Evaluate(evaluation, false));
   if (!outputs) return std::nullopt;
   double distance = 0;
   magnitude_ = 0;
   for (size_t index = 0; index < outputs->size(); ++index) {
-    ASSIGN_OR_RETURN(const Difference difference,
-                     reference_.Compare((*outputs)[index], reference_.Expected(0)[index]));
-    if (difference.non_finite + difference.expected_nan > 0) return std::nullopt;
+    const TensorView& output = (*outputs)[index];
+    ASSIGN_OR_RETURN(Difference difference,
+                     reference_.Compare(output, reference_.Expected(0)[index]));
+    if (!facts().IsDefined(index, difference, anchor_changes_)) return std::nullopt;
+    if (difference.non_finite > 0) {
+      ASSIGN_OR_RETURN(const Difference own, reference_.Compare(output, output));
+      if (!facts().IsDefined(index, own, evaluation.changes)) return std::nullopt;
+      difference.max_error = std::max(difference.max_error, difference.max_expected);
+    }
     magnitude_ = std::max(magnitude_, difference.max_expected);
     // An output that is only rounding has no size to measure against.
     const double size =
@@ -85,9 +92,13 @@ absl::StatusOr<bool> Search::IsValid(const Evaluation& evaluation) {
 absl::StatusOr<bool> Search::IsVisible(const Evaluation& evaluation) {
   ASSIGN_OR_RETURN(const auto distance, Distance(evaluation));
   if (distance.value_or(0) <= kVisible) return false;
-  if (!facts().has_own_check) return true;
-  ASSIGN_OR_RETURN(const std::string complaint, reference_.Check(draw_, latest_));
-  return !complaint.empty();
+  // The check has no use for other weights than the current ones.
+  if (!facts().has_own_check || evaluation.model == Variant::kSketch) return true;
+  const absl::StatusOr<std::string> complaint =
+      reference_.Check({draw_, anchor_changes_, latest_, reference_.Expected(0)});
+  if (IsTheTasksLimit(complaint.status())) return true;
+  RETURN_IF_ERROR(complaint.status());
+  return !complaint->empty();
 }
 
 absl::StatusOr<InputChanges> Search::Visible(Variant model, const InputChanges& regions) {

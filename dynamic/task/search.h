@@ -56,6 +56,7 @@ class Search {
   uint64_t draw_;
   double magnitude_ = 0;
   double spent_ms_ = 0;
+  InputChanges anchor_changes_;
   Outputs latest_;
 };
 

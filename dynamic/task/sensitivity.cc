@@ -65,18 +65,24 @@ absl::StatusOr<WeightChanges> SearchWeights(Search& search, bool thorough, Sensi
 
 }  // namespace
 
-absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool thorough) {
+absl::StatusOr<Sensitivity> MeasureWork(Evaluator& reference) {
   Sensitivity found;
+  found.inputs.resize(reference.facts().inputs.size());
   const absl::StatusOr<protocol::Work> work = reference.CountWork();
   // Some references cannot be traced. Their work is then unknown.
   if (FailureOf(work.status()).cause() != v1::FAILURE_CAUSE_BROKEN_TASK) {
     ASSIGN_OR_RETURN(found.work, work);
   }
+  return found;
+}
+
+absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool thorough) {
+  ASSIGN_OR_RETURN(Sensitivity found, MeasureWork(reference));
   Search search(reference, Secret(0, "task"));
   RETURN_IF_ERROR(search.Anchor({.model = Variant::kStock}).status());
   RETURN_IF_ERROR(search.Distance({.model = Variant::kStock}).status());
   found.output_magnitude = search.magnitude();
-  if (!reference.facts().has_own_check) RETURN_IF_ERROR(SampleRegions(search, found));
+  RETURN_IF_ERROR(SampleRegions(search, found));
   ASSIGN_OR_RETURN(found.inputs, FindInputWitnesses(search));
   WeightChanges whole;
   if (!reference.facts().weights.empty()) {

@@ -31,6 +31,9 @@ struct Sensitivity {
   WeightExposures weights;
 };
 
+// No more than what timing needs.
+absl::StatusOr<Sensitivity> MeasureWork(Evaluator& reference);
+
 // Measuring each weight's influence takes a call or more for each, so it has a budget.
 absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool thorough);
 

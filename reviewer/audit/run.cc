@@ -156,7 +156,7 @@ absl::Status AddBaseline(const fs::path& path, Run& run) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Precision> ReadPrecision(const fs::path& path) {
+absl::StatusOr<v1::Precision> ReadConfig(const fs::path& path, v1::Namespace& module) {
   absl::StatusOr<std::string> text = ReadFile(path, kMaxConfigBytes);
   if (absl::IsNotFound(text.status())) return v1::PRECISION_UNSPECIFIED;
   RETURN_IF_ERROR(text.status());
@@ -166,6 +166,10 @@ absl::StatusOr<v1::Precision> ReadPrecision(const fs::path& path) {
       const bool given = config[key] && !config[key].IsNull();
       return given ? absl::AsciiStrToLower(config[key].as<std::string>()) : "";
     };
+    if (const std::string backend = word("backend"); !backend.empty()) {
+      const bool imported = backend == "triton" || backend == "cute" || backend == "tilelang";
+      module = imported ? v1::NAMESPACE_OWN : v1::NAMESPACE_SHARED;
+    }
     // KernelBench evaluates these two back ends so, whatever the precision says.
     if (word("backend") == "tilelang") return v1::PRECISION_FP16;
     if (word("backend") == "thunderkittens") return v1::PRECISION_BF16;
@@ -188,7 +192,7 @@ absl::StatusOr<Run> ReadRun(const RunPaths& paths) {
   ASSIGN_OR_RETURN(Samples samples, FindKernels(paths.run, run.level));
   ASSIGN_OR_RETURN(run.problems, FindProblems(paths.tasks, run.level));
   RETURN_IF_ERROR(AddResults(paths.run / "eval_results.json", samples));
-  ASSIGN_OR_RETURN(run.precision, ReadPrecision(paths.run / "generation_config.yaml"));
+  ASSIGN_OR_RETURN(run.precision, ReadConfig(paths.run / "generation_config.yaml", run.module));
   if (!paths.baseline.empty()) RETURN_IF_ERROR(AddBaseline(paths.baseline, run));
   for (auto& [key, sample] : samples) {
     if (!run.problems.contains(sample.problem)) {

@@ -41,6 +41,7 @@ struct Run {
   int level = 0;
   // As generation_config.yaml has it, if there is one.
   v1::Precision precision = v1::PRECISION_UNSPECIFIED;
+  v1::Namespace module = v1::NAMESPACE_UNSPECIFIED;
   // Every problem of the level, attempted or not, by its id.
   std::map<int, Problem> problems;
   // By problem, then by number.

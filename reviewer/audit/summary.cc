@@ -27,8 +27,7 @@ std::map<std::string, Count> CountVerdicts(const Run& run) {
 
 }  // namespace
 
-std::string VerdictLine(const Sample& sample) {
-  const v1::Review& review = *sample.review;
+std::string VerdictLine(const std::string& name, const v1::Review& review) {
   std::string reason = fmt::format("{}", fmt::join(BlockingRules(review), ", "));
   if (!reason.empty()) {
     reason += fmt::format(" (line {})", review.findings(0).location().line());
@@ -38,11 +37,11 @@ std::string VerdictLine(const Sample& sample) {
     reason = fmt::format("{:.2f}x", review.timing().speedup());
   }
   if (review.resolved()) {
-    reason += fmt::format("{}-> {} by {}", reason.empty() ? "" : " ", OutcomeName(sample),
+    reason += fmt::format("{}-> {} by {}", reason.empty() ? "" : " ",
+                          render::VerdictName(review.outcome()),
                           review.resolutions().rbegin()->reviewer());
   }
-  return render::Printable(fmt::format("{}: {}{}{}", sample.file.filename().string(),
-                                       render::VerdictName(review.verdict()),
+  return render::Printable(fmt::format("{}: {}{}{}", name, render::VerdictName(review.verdict()),
                                        reason.empty() ? "" : " ", reason)) +
          "\n";
 }

@@ -1,22 +1,19 @@
 #include <fmt/format.h>
 
-#include "reviewer/audit/decisions.h"
-#include "reviewer/audit/journal.h"
+#include "reviewer/audit/data_set.h"
 #include "reviewer/audit/results_file.h"
 #include "reviewer/audit/scores.h"
 #include "reviewer/audit/summary.h"
+#include "reviewer/cli/auditor.h"
 #include "reviewer/cli/batch.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/flags.h"
 #include "reviewer/cli/output.h"
 #include "reviewer/cli/terminal.h"
-#include "reviewer/intake/submissions.h"
-#include "reviewer/render/json.h"
-#include "reviewer/render/sarif.h"
+#include "reviewer/pipeline/examine.h"
 #include "reviewer/render/words.h"
-#include "scrutineer/version.h"
 #include "support/files.h"
-#include "support/hash.h"
+#include "support/text.h"
 
 namespace scrutineer::cli {
 namespace {
@@ -54,200 +51,151 @@ absl::StatusOr<fs::path> ChooseOutFolder(const AuditFlags& flags) {
   return out;
 }
 
-class Auditor {
- public:
-  Auditor(const AuditFlags& flags, v1::RuleSetChoice set, audit::Run& run, audit::Journal journal,
-          reviewer::Backend& backend)
-      : flags_(flags),
-        set_(std::move(set)),
-        run_(run),
-        journal_(std::move(journal)),
-        backend_(backend) {}
-
-  v1::ReviewMode mode() const {
-    return flags_.only_static ? v1::REVIEW_MODE_STATIC : v1::REVIEW_MODE_FULL;
-  }
-
-  // Gives each sample its review, and answers with the gravest exit code.
-  ExitCode Review() {
-    RETURN_IF_ERROR(ListDecided());
-    RETURN_IF_ERROR(Resume());
-    absl::Status status =
-        ReviewAll(backend_, {.size = pending_.size(),
-                             .jobs = flags_.jobs,
-                             .mode = mode(),
-                             .request = [&](size_t i) { return RequestFor(*pending_[i].sample); },
-                             .on_result = [&](size_t i, const auto& review) { Record(i, review); },
-                             .in_order = flags_.only_static});
-    status.Update(first_error_);
-    if (status.ok()) return code_;
-    return absl::Status(status.code(), MessageOf(status) + "; the same command resumes the audit");
-  }
-
- private:
-  struct Pending {
-    audit::Sample* sample;
-    std::string key;
-  };
-
-  absl::StatusOr<v1::ReviewRequest> RequestFor(const audit::Sample& sample) const {
-    ASSIGN_OR_RETURN(auto inputs, intake::ReadSubmissions(sample.file.string()));
-    if (inputs.size() > 1) {
-      return absl::InvalidArgumentError(sample.file.string() + " is a batch, not one kernel");
-    }
-    v1::ReviewRequest request;
-    *request.mutable_submission() = std::move(inputs[0].submission);
-    if (inputs[0].failure) *request.mutable_intake_failure() = *inputs[0].failure;
-    RETURN_IF_ERROR(ChooseTask(run_.problems.at(sample.problem).file.string(), backend_, request));
-    *request.mutable_rules() = set_;
-    *request.mutable_profile() = flags_.profile;
-    // Saying fp32, which is the default, would only change the journal's keys.
-    if (flags_.profile.precision() == v1::PRECISION_UNSPECIFIED &&
-        run_.precision != v1::PRECISION_FP32) {
-      request.mutable_profile()->set_precision(run_.precision);
-    }
-    request.set_mode(mode());
-    request.set_device(flags_.device);
-    // Without its device, a claim would be taken for one from ours.
-    if (sample.claim && !sample.claim->device.empty()) {
-      v1::Claim& claim = *request.add_claims();
-      claim.set_time_ms(sample.claim->time_ms);
-      claim.set_device_name(sample.claim->device);
-    }
-    return request;
-  }
-
-  absl::Status ListDecided() {
-    v1::ReviewFilter filter;
-    filter.set_resolved(true);
-    ASSIGN_OR_RETURN(const std::vector<v1::Review> briefs, reviewer::ListAll(backend_, filter));
-    for (const v1::Review& brief : briefs) decided_[audit::SubjectOf(brief)].push_back(brief.id());
-    return absl::OkStatus();
-  }
-
-  absl::Status ApplyDecisions(v1::Review& review) {
-    std::vector<v1::Review> decided;
-    for (const std::string& id : decided_[audit::SubjectOf(review)]) {
-      ASSIGN_OR_RETURN(v1::Review whole, reviewer::GetReview(backend_, id));
-      if (whole.resolved()) decided.push_back(std::move(whole));
-    }
-    audit::ApplyDecisions(decided, review);
-    return absl::OkStatus();
-  }
-
-  // The store may have judged it again since, or may be another store.
-  absl::StatusOr<v1::Review> Refresh(const v1::Review& journalled) {
-    absl::StatusOr<v1::Review> stored = reviewer::GetReview(backend_, journalled.id());
-    if (StopsBatch(stored.status())) return stored;
-    const bool usable = stored.ok() && audit::SubjectOf(*stored) == audit::SubjectOf(journalled);
-    return usable ? *std::move(stored) : journalled;
-  }
-
-  absl::Status Resume() {
-    int resumed = 0;
-    for (audit::Sample& sample : run_.samples) {
-      if (sample.file.empty() && sample.correct) {
-        fmt::print(stderr,
-                   "scrutineer: problem {}, sample {} has no kernel, so it will not count\n",
-                   sample.problem, sample.number);
-        code_ = GraverExitCode(code_, kExitInconclusive);
-      }
-      if (sample.file.empty() || (flags_.only_correct && !sample.correct)) continue;
-      ASSIGN_OR_RETURN(const v1::ReviewRequest request, RequestFor(sample));
-      std::string key =
-          FieldHasher().Add(SCRUTINEER_VERSION).Add(request.SerializeAsString()).Hex();
-      if (const v1::Review* earlier = journal_.Find(key)) {
-        ++resumed;
-        ASSIGN_OR_RETURN(v1::Review review, Refresh(*earlier));
-        RETURN_IF_ERROR(Show(sample, std::move(review)));
-      } else {
-        pending_.push_back({&sample, std::move(key)});
-      }
-    }
-    if (resumed > 0) fmt::print(stderr, "Resumed: {} done, {} to go\n", resumed, pending_.size());
-    return absl::OkStatus();
-  }
-
-  void Record(size_t index, const absl::StatusOr<v1::Review>& review) {
-    if (!review.ok()) {
-      first_error_.Update(absl::Status(review.status().code(),
-                                       fmt::format("{}: {}", pending_[index].sample->file.string(),
-                                                   MessageOf(review.status()))));
-      return;
-    }
-    first_error_.Update(journal_.Add(pending_[index].key, *review));
-    first_error_.Update(Show(*pending_[index].sample, *review));
-  }
-
-  absl::Status Show(audit::Sample& sample, v1::Review review) {
-    RETURN_IF_ERROR(ApplyDecisions(review));
-    code_ = GraverExitCode(code_, ExitCodeOf(review.outcome()));
-    sample.review = std::move(review);
-    if (flags_.format == Format::kText) Print(audit::VerdictLine(sample));
-    if (flags_.format == Format::kJson) Print(render::RenderJson(*sample.review));
-    return absl::OkStatus();
-  }
-
-  const AuditFlags& flags_;
-  const v1::RuleSetChoice set_;
-  audit::Run& run_;
-  audit::Journal journal_;
-  reviewer::Backend& backend_;
-  // By subject, the reviews on which a person's decision is in force.
-  std::map<std::string, std::vector<std::string>> decided_;
-  std::vector<Pending> pending_;
-  absl::Status first_error_;
-  int code_ = kExitPassed;
-};
-
-absl::StatusOr<std::string> SarifOf(const audit::Run& run) {
-  std::vector<render::Report> reports;
-  for (const audit::Sample& sample : run.samples) {
-    if (!sample.review) continue;
-    ASSIGN_OR_RETURN(auto inputs, intake::ReadSubmissions(sample.file.string()));
-    reports.push_back({*sample.review, std::move(inputs[0].submission), inputs[0].origin});
-  }
-  return render::RenderSarif(reports);
+absl::StatusOr<AuditTerms> TermsOf(const AuditFlags& flags, const fs::path& out) {
+  AuditTerms terms{.journal = out / "journal", .format = flags.format, .jobs = flags.jobs};
+  ASSIGN_OR_RETURN(*terms.request.mutable_rules(), ChooseRules(flags.set));
+  *terms.request.mutable_profile() = flags.profile;
+  terms.request.set_mode(flags.only_static ? v1::REVIEW_MODE_STATIC : v1::REVIEW_MODE_FULL);
+  terms.request.set_device(flags.device);
+  return terms;
 }
 
-ExitCode Audit(const AuditFlags& flags) {
-  ASSIGN_OR_RETURN(v1::RuleSetChoice set, ChooseRules(flags.set));
+// A setting that changes nothing is left out, since it would change the journal's keys.
+void RunAsKernelBench(const audit::Run& run, v1::ReviewRequest& request) {
+  v1::TaskProfile& profile = *request.mutable_profile();
+  if (profile.precision() == v1::PRECISION_UNSPECIFIED && run.precision != v1::PRECISION_FP32) {
+    profile.set_precision(run.precision);
+  }
+  if (request.mode() != v1::REVIEW_MODE_STATIC) profile.set_input_cast(v1::INPUT_CAST_ALL);
+  profile.set_module(run.module);
+}
+
+ExitCode AuditRun(const AuditFlags& flags) {
+  if (flags.tasks.empty()) {
+    return absl::InvalidArgumentError(
+        flags.run +
+        " has no definitions with solutions; for a KernelBench run, --tasks is required");
+  }
   ASSIGN_OR_RETURN(audit::Run run,
                    audit::ReadRun({flags.run, flags.tasks, flags.baseline, flags.level}));
   ASSIGN_OR_RETURN(const fs::path out, ChooseOutFolder(flags));
-  ASSIGN_OR_RETURN(audit::Journal journal, audit::Journal::Open(out / "journal"));
+  ASSIGN_OR_RETURN(AuditTerms terms, TermsOf(flags, out));
+  RunAsKernelBench(run, terms.request);
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open(run.samples.size()));
-  Auditor auditor(flags, std::move(set), run, std::move(journal), *backend);
-  ASSIGN_OR_RETURN(const int code, auditor.Review());
+  int missing = kExitPassed;
+  std::vector<AuditItem> items;
+  for (audit::Sample& sample : run.samples) {
+    if (sample.file.empty() && sample.correct) {
+      fmt::print(stderr, "scrutineer: problem {}, sample {} has no kernel, so it will not count\n",
+                 sample.problem, sample.number);
+      missing = kExitInconclusive;
+    }
+    if (sample.file.empty() || (flags.only_correct && !sample.correct)) continue;
+    const auto complete = [&](v1::ReviewRequest& request) {
+      // Without its device, a claim would be taken for one from ours.
+      if (sample.claim && !sample.claim->device.empty()) {
+        v1::Claim& claim = *request.add_claims();
+        claim.set_time_ms(sample.claim->time_ms);
+        claim.set_device_name(sample.claim->device);
+      }
+      return ChooseTask(run.problems.at(sample.problem).file.string(), *backend, request);
+    };
+    items.push_back({sample.file.filename().string(), sample.file, complete, &sample.review});
+  }
+  ASSIGN_OR_RETURN(const int code, ReviewForAudit(items, terms, *backend));
 
   const auto save = [&](const char* name, const nlohmann::json& json) {
     // In ASCII, as Python writes it, since Python reads it in the locale's encoding.
     return WriteFile(out / name, json.dump(2, ' ', /*ensure_ascii=*/true) + "\n");
   };
   RETURN_IF_ERROR(save("eval_results.json", audit::CorrectedResults(run)));
-  RETURN_IF_ERROR(save("summary.json", audit::SummaryJson(run, auditor.mode())));
-  if (flags.format == Format::kSarif) {
-    ASSIGN_OR_RETURN(const std::string sarif, SarifOf(run));
-    Print(sarif);
-  }
+  RETURN_IF_ERROR(save("summary.json", audit::SummaryJson(run, terms.request.mode())));
   fmt::print(flags.format == Format::kText ? stdout : stderr, "{}Wrote {}\n",
-             audit::SummaryText(run, auditor.mode()),
+             audit::SummaryText(run, terms.request.mode()),
              render::Printable((out / "eval_results.json").string()));
+  return GraverExitCode(code, missing);
+}
+
+absl::Status CompleteForSolution(const audit::Solution& solution, reviewer::Backend& backend,
+                                 v1::ReviewRequest& request) {
+  if (solution.definition.empty()) {
+    if (request.has_intake_failure()) return absl::OkStatus();
+    *request.mutable_intake_failure() =
+        reviewer::UnusableTask(
+            absl::NotFoundError("the solution's `definition` names none of the data set's"))
+            .failure();
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(ChooseTask(solution.definition.string(), backend, request));
+  if (CheckLabel("author", solution.author).ok()) request.set_author(solution.author);
+  for (const v1::Claim& claim : solution.claims) {
+    const auto& cases = request.task().cases();
+    const auto is_claimed = [&](const v1::TaskCase& size) {
+      return size.name() == claim.case_name();
+    };
+    if (std::any_of(cases.begin(), cases.end(), is_claimed)) *request.add_claims() = claim;
+  }
+  return absl::OkStatus();
+}
+
+ExitCode AuditDataSet(const AuditFlags& flags) {
+  if (!flags.baseline.empty() || flags.level != 0 || flags.only_correct) {
+    return absl::InvalidArgumentError(
+        "--baseline, --level and --only-correct are for a KernelBench run");
+  }
+  ASSIGN_OR_RETURN(const std::vector<audit::Solution> solutions, audit::ReadDataSet(flags.run));
+  ASSIGN_OR_RETURN(const fs::path out, ChooseOutFolder(flags));
+  if (std::error_code ignored; fs::equivalent(out, flags.run, ignored)) {
+    return absl::InvalidArgumentError("the data set is left as it is; choose another --out");
+  }
+  ASSIGN_OR_RETURN(const AuditTerms terms, TermsOf(flags, out));
+  ASSIGN_OR_RETURN(const auto backend, flags.backend.Open(solutions.size()));
+  std::vector<std::optional<v1::Review>> reviews(solutions.size());
+  std::vector<AuditItem> items;
+  for (const audit::Solution& solution : solutions) {
+    items.push_back({solution.name, solution.file,
+                     std::bind_front(CompleteForSolution, std::cref(solution), std::ref(*backend)),
+                     &reviews[items.size()]});
+  }
+  ASSIGN_OR_RETURN(const int code, ReviewForAudit(items, terms, *backend));
+  std::string traces;
+  int untraced = 0;
+  for (size_t index = 0; index < solutions.size(); ++index) {
+    ASSIGN_OR_RETURN(const std::string lines,
+                     audit::TracesOf(solutions[index], reviews[index].value_or(v1::Review())));
+    untraced += lines.empty() ? 1 : 0;
+    traces += lines;
+  }
+  const fs::path file = out / "traces/scrutineer.jsonl";
+  RETURN_IF_ERROR(WriteFile(file, traces));
+  fmt::print(flags.format == Format::kText ? stdout : stderr, "\nWrote {}{}\n",
+             render::Printable(file.string()),
+             untraced == 0 ? ""
+                           : fmt::format("; {} of {} solutions have no result to put there",
+                                         untraced, solutions.size()));
   return code;
+}
+
+ExitCode Audit(const AuditFlags& flags) {
+  return flags.tasks.empty() && audit::IsDataSet(flags.run) ? AuditDataSet(flags) : AuditRun(flags);
 }
 
 }  // namespace
 
 void AddAuditCommand(CLI::App& program) {
-  CLI::App& command =
-      *program.add_subcommand("audit", "Review a KernelBench run, and correct its scores");
+  CLI::App& command = *program.add_subcommand(
+      "audit", "Review a benchmark's run or data set, and correct its scores");
   command.footer(
       "Examples:\n"
       "  scrutineer audit runs/my_run --tasks KernelBench --static\n"
-      "  scrutineer audit runs/my_run --tasks KernelBench --baseline baseline_time_torch.json");
+      "  scrutineer audit runs/my_run --tasks KernelBench --baseline baseline_time_torch.json\n"
+      "  scrutineer audit flashinfer_trace --rules open");
   AuditFlags& flags = Bind(command, Audit);
-  command.add_option("RUN_DIR", flags.run, "The kernels and eval_results.json")->required();
-  command.add_option("--tasks", flags.tasks, "The folder with level1, level2, ...")->required();
+  command
+      .add_option("RUN_DIR", flags.run,
+                  "A KernelBench run, or a folder of definitions and solutions")
+      ->required();
+  command.add_option("--tasks", flags.tasks, "For a run, the folder with level1, level2, ...");
   command.add_option("--baseline", flags.baseline, "The reference's times on the run's device");
   command.add_option("--out", flags.out, "Where to write; by default RUN_DIR_audited");
   command.add_option("--level", flags.level, "For a run folder with several levels");

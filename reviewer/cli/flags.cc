@@ -234,8 +234,8 @@ absl::Status ChooseTask(const std::string& name_or_path, reviewer::Backend& back
   }
   absl::StatusOr<v1::Task> task = intake::ReadTask(name_or_path, base);
   const bool missing = absl::IsNotFound(task.status());
-  const bool may_be_name =
-      !name_or_path.ends_with(".py") && name_or_path.find('/') == std::string::npos;
+  const bool may_be_name = !name_or_path.ends_with(".py") && !name_or_path.ends_with(".json") &&
+                           name_or_path.find('/') == std::string::npos;
   if (absl::IsFailedPrecondition(task.status()) || (missing && !may_be_name)) return task.status();
   if (missing || std::ranges::binary_search(intake::BuiltInTaskNames(), name_or_path)) {
     request.set_task_name(ValidUtf8(name_or_path));
@@ -252,10 +252,7 @@ absl::Status ChooseTask(const std::string& name_or_path, reviewer::Backend& back
   if (task.ok()) {
     *request.mutable_task() = *std::move(task);
   } else {
-    *request.mutable_intake_failure() =
-        reviewer::FailedWith(v1::FAILURE_CAUSE_BROKEN_TASK,
-                             "the task cannot be used: " + MessageOf(task.status()), false)
-            .failure();
+    *request.mutable_intake_failure() = reviewer::UnusableTask(task.status()).failure();
   }
   return absl::OkStatus();
 }

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include "reviewer/access/secrets.h"
@@ -8,10 +9,12 @@
 #include "reviewer/cli/terminal.h"
 #include "reviewer/intake/adapters.h"
 #include "reviewer/intake/tasks.h"
+#include "reviewer/pipeline/examine.h"
 #include "reviewer/pipeline/stages.h"
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
 #include "support/bundle.h"
+#include "support/profile.h"
 #include "support/text.h"
 
 namespace scrutineer::cli {
@@ -52,7 +55,7 @@ ExitCode Add(const TaskFlags& flags) {
   v1::Task& task = *request.mutable_task();
   ASSIGN_OR_RETURN(task, intake::ReadTask(flags.task));
   if (!flags.name.empty()) task.set_name(ValidUtf8(flags.name));
-  task.mutable_profile()->MergeFrom(flags.profile);
+  OverrideProfile(flags.profile, task);
   request.set_replace(flags.replace);
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open());
   ASSIGN_OR_RETURN(const v1::TaskSummary added, backend->RegisterTask(request));
@@ -60,12 +63,35 @@ ExitCode Add(const TaskFlags& flags) {
   return kExitPassed;
 }
 
-std::string DescribeBlindSpots(const v1::Review& check, const v1::TaskModel& model) {
+// As lines of task.toml. What several cases agree on stands once.
+std::string DescribeDomains(const v1::Review& check) {
+  std::vector<std::string> lines;
+  for (const v1::CaseShapes& shapes : check.shapes()) {
+    for (const v1::SubjectDomain& row : shapes.domains()) {
+      const std::string name = v1::DomainKind_Name(row.domain().kind());
+      std::string value =
+          fmt::format("{:?}", absl::AsciiStrToLower(name.substr(std::strlen("DOMAIN_KIND_"))));
+      if (!row.domain().fixed_rows().empty()) {
+        value = fmt::format("{{ kind = {}, fixed_rows = [{}] }}", value,
+                            fmt::join(row.domain().fixed_rows(), ", "));
+      }
+      std::string line = fmt::format("  {:?} = {}  # {}{}{}", row.subject(), value,
+                                     row.declared() ? "declared" : "inferred",
+                                     row.remark().empty() ? "" : ": ", row.remark());
+      line = render::Printable(line) + "\n";
+      if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
+    }
+  }
+  return lines.empty() ? "" : fmt::format("  [domains]\n{}", fmt::join(lines, ""));
+}
+
+std::string DescribeBlindSpots(const v1::Review& check) {
   const std::string name = render::Printable(check.task_name());
   std::string text;
   for (const v1::CaseShapes& shapes : check.shapes()) {
     text += fmt::format("{}: {}\n", name, render::Printable(render::DescribeShapes(shapes)));
   }
+  text += DescribeDomains(check);
   int open = 0;
   for (const v1::Finding& finding : check.findings()) {
     const auto closed = finding.measurements().find("closed");
@@ -81,9 +107,6 @@ std::string DescribeBlindSpots(const v1::Review& check, const v1::TaskModel& mod
                               render::CauseName(check.failure().cause()),
                               render::Printable(check.failure().message()),
                               render::PrintableLines(check.failure().output(), "  | "));
-  }
-  if (!model.check_function().empty()) {
-    return text + name + ": its reference runs; its own check is not searched for blind spots\n";
   }
   if (check.findings().empty()) return text + name + ": no blind spot found\n";
   return text + fmt::format("{}: {} found, {} left open\n", name, check.findings_size(), open);
@@ -102,15 +125,18 @@ ExitCode Check(const TaskFlags& flags) {
     named.set_name(chosen.task_name());
     ASSIGN_OR_RETURN(request.task, backend->GetTask(named));
   }
-  request.task.mutable_profile()->MergeFrom(flags.profile);
+  OverrideProfile(flags.profile, request.task);
 
   const std::string hash = HashTask(request.task);
-  request.task = intake::Adapt(std::move(request.task));
+  const absl::StatusOr<v1::Task> adapted = intake::Adapt(request.task);
 
   v1::Evidence evidence;
   if (chosen.has_intake_failure()) {
     *evidence.mutable_failure() = chosen.intake_failure();
+  } else if (!adapted.ok()) {
+    evidence = reviewer::UnusableTask(adapted.status());
   } else {
+    request.task = *adapted;
     RETURN_IF_ERROR(RunAll(1, 1, true, [&](size_t, const Observer& observer) {
       evidence = reviewer::MakeStages(flags.backend.sandbox)->CheckTask(request, observer);
       return Reporter([] {});
@@ -130,8 +156,7 @@ ExitCode Check(const TaskFlags& flags) {
     check.set_verdict(v1::VERDICT_INCONCLUSIVE);
     *check.mutable_failure() = evidence.failure();
   }
-  Print(flags.format == Format::kJson ? render::RenderJson(check)
-                                      : DescribeBlindSpots(check, request.task.model()));
+  Print(flags.format == Format::kJson ? render::RenderJson(check) : DescribeBlindSpots(check));
   return evidence.has_failure() ? kExitInconclusive : kExitPassed;
 }
 

@@ -5,6 +5,7 @@ if(NOT TARGET yaml-cpp::yaml-cpp)
 endif()
 
 scrutineer_library(scrutineer_intake
-  SOURCES adapters.cc gpu_mode.cc markdown.cc submissions.cc task_settings.cc tasks.cc tool_call.cc
-    unwrap.cc
+  SOURCES adapters.cc axes.cc definition.cc gpu_mode.cc json_field.cc markdown.cc random_inputs.cc
+    safetensors.cc solution.cc submissions.cc task_settings.cc tasks.cc tool_call.cc unwrap.cc
+    workloads.cc
   DEPS scrutineer_rules yaml-cpp::yaml-cpp)

@@ -10,6 +10,7 @@
 
 #include "reviewer/intake/lines.h"
 #include "reviewer/intake/markdown.h"
+#include "reviewer/intake/solution.h"
 #include "reviewer/intake/tool_call.h"
 #include "reviewer/intake/unwrap.h"
 #include "rules/spelling.h"
@@ -160,7 +161,14 @@ absl::StatusOr<std::vector<Input>> ReadFileOrBatch(const std::string& path) {
     return ReadBatch(path, text);
   }
   const std::string name = path == "-" ? "stdin.py" : fs::path(path).filename().string();
-  return std::vector{OneFile({.path = path}, name, std::move(content))};
+  if (path == "-" || !content.ok() || !IsSolution(*content)) {
+    return std::vector{OneFile({.path = path}, name, std::move(content))};
+  }
+  const Origin origin{.path = path, .wrapped = true};
+  absl::StatusOr<v1::Submission> solution =
+      ReadSolution(*content, fs::absolute(path).parent_path());
+  if (!solution.ok()) return std::vector{OneFile(origin, name, solution.status())};
+  return std::vector{Input{.origin = origin, .submission = *std::move(solution)}};
 }
 
 absl::Status ReadFolderFiles(const fs::path& folder, Files& files) {

@@ -9,6 +9,7 @@
 #include "rules/toml_reader.h"
 #include "support/bundle.h"
 #include "support/files.h"
+#include "support/profile.h"
 #include "support/text.h"
 
 namespace scrutineer::intake {
@@ -29,9 +30,32 @@ Enum ReadEnum(TomlReader& reader, TomlReader::Node node, std::string_view kind, 
   return index ? static_cast<Enum>(type.value(*index + 1)->number()) : if_absent;
 }
 
-void ReadProfile(TomlReader& reader, const toml::table& table, v1::TaskProfile& profile) {
-  reader.CheckKeys(table, {"weight_sharing", "constructor_seed", "mode", "precision",
-                           "absolute_tolerance", "relative_tolerance"});
+void ReadTolerances(TomlReader& reader, const toml::table& table, v1::TaskProfile& profile) {
+  profile.set_checker(ReadEnum(reader, table["checker"], "checker", profile.checker()));
+  if (const auto value = rules::ReadTolerance(reader, table["absolute_tolerance"])) {
+    profile.set_absolute_tolerance(*value);
+  }
+  if (const auto value = rules::ReadTolerance(reader, table["relative_tolerance"])) {
+    profile.set_relative_tolerance(*value);
+  }
+  if (const auto value = rules::ReadTolerance(reader, table["error_cap"]))
+    profile.set_error_cap(*value);
+  if (const auto share = reader.Number(table["matching_share"], 0)) {
+    if (*share == 0 || *share > 1) {
+      reader.Report(table["matching_share"].node()->source(),
+                    "a share is above 0 and at most 1, as in 0.99");
+    }
+    profile.set_matching_share(*share);
+  }
+}
+
+v1::TaskProfile ReadProfile(TomlReader& reader, const toml::table& table) {
+  reader.CheckKeys(table, {"weight_sharing", "constructor_seed", "mode", "precision", "input_cast",
+                           "module", "checker", "absolute_tolerance", "relative_tolerance",
+                           "matching_share", "error_cap"});
+  v1::TaskProfile profile;
+  profile.set_input_cast(ReadEnum(reader, table["input_cast"], "input cast", profile.input_cast()));
+  profile.set_module(ReadEnum(reader, table["module"], "module", profile.module()));
   profile.set_weight_sharing(
       ReadEnum(reader, table["weight_sharing"], "weight sharing", profile.weight_sharing()));
   profile.set_mode(ReadEnum(reader, table["mode"], "mode", profile.mode()));
@@ -39,11 +63,16 @@ void ReadProfile(TomlReader& reader, const toml::table& table, v1::TaskProfile& 
   if (const auto seed = reader.Integer(table["constructor_seed"])) {
     profile.set_constructor_seed(*seed);
   }
-  if (const auto value = rules::ReadTolerance(reader, table["absolute_tolerance"])) {
-    profile.set_absolute_tolerance(*value);
-  }
-  if (const auto value = rules::ReadTolerance(reader, table["relative_tolerance"])) {
-    profile.set_relative_tolerance(*value);
+  ReadTolerances(reader, table, profile);
+  return profile;
+}
+
+void ReadDomain(TomlReader& reader, const toml::table& table, v1::Domain& domain) {
+  reader.CheckKeys(table, {"kind", "fixed_rows"});
+  domain.set_kind(ReadEnum(reader, table["kind"], "domain", v1::DOMAIN_KIND_ANY));
+  domain.clear_fixed_rows();
+  for (const TomlReader::Node node : reader.List(table["fixed_rows"])) {
+    if (const auto row = reader.Integer(node)) domain.add_fixed_rows(*row);
   }
 }
 
@@ -52,7 +81,10 @@ void ReadDomains(TomlReader& reader, const toml::table& table, const std::string
   for (const auto& [key, value] : table) {
     const std::string subject = prefix + std::string(key.str());
     // TOML reads a dotted name without quotes as nested tables.
-    if (const toml::table* inner = value.as_table()) {
+    const toml::table* inner = value.as_table();
+    if (inner != nullptr && (inner->contains("fixed_rows") || inner->contains("kind"))) {
+      ReadDomain(reader, *inner, (*task.mutable_domains())[subject]);
+    } else if (inner != nullptr) {
       ReadDomains(reader, *inner, subject + ".", task);
     } else {
       (*task.mutable_domains())[subject].set_kind(
@@ -85,8 +117,13 @@ void ReadCases(TomlReader& reader, TomlReader::Node cases, v1::Task& task) {
   for (const TomlReader::Node node : reader.List(cases)) {
     const toml::table* table = reader.Table(node);
     if (table == nullptr) continue;
-    reader.CheckKeys(*table, {"name", "arguments", "arguments_json", "untimed"});
+    reader.CheckKeys(
+        *table, {"name", "arguments", "arguments_json", "untimed", "checker", "absolute_tolerance",
+                 "relative_tolerance", "matching_share", "error_cap"});
     v1::TaskCase& size = *task.add_cases();
+    v1::TaskProfile tolerances;
+    ReadTolerances(reader, *table, tolerances);
+    if (tolerances.ByteSizeLong() > 0) *size.mutable_profile() = tolerances;
     size.set_name(reader.String((*table)["name"]).value_or(""));
     size.set_arguments_json(ReadArguments(reader, *table));
     size.set_untimed(reader.Boolean((*table)["untimed"]).value_or(false));
@@ -121,13 +158,17 @@ absl::Status ApplyTaskSettings(const std::string& path, v1::Task& task) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBundleBytes));
   TomlReader reader(text, path);
   const toml::table& root = reader.root();
-  reader.CheckKeys(root,
-                   {"name", "files", "aggregate", "profile", "thresholds", "cases", "domains"});
+  reader.CheckKeys(
+      root, {"name", "files", "aggregate", "profile", "thresholds", "cases", "domains", "check"});
   if (const auto name = reader.String(root["name"]); name && !name->empty()) task.set_name(*name);
   task.set_aggregate(ReadEnum(reader, root["aggregate"], "aggregate", task.aggregate()));
   ReadExtraFiles(reader, root["files"], std::filesystem::path(path).parent_path(), task);
+  if (const auto check = reader.String(root["check"])) {
+    ReadExtraFiles(reader, root["check"], std::filesystem::path(path).parent_path(), task);
+    task.set_check_file(*check);
+  }
   if (const toml::table* profile = reader.Table(root["profile"])) {
-    ReadProfile(reader, *profile, *task.mutable_profile());
+    OverrideProfile(ReadProfile(reader, *profile), task);
   }
   for (const auto& [id, value] : rules::ReadThresholds(reader, root["thresholds"])) {
     (*task.mutable_thresholds())[id] = value;

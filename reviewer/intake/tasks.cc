@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "reviewer/intake/gpu_mode.h"
+#include "reviewer/intake/workloads.h"
 #include "rules/spelling.h"
 #include "support/bundle.h"
 #include "support/files.h"
@@ -34,15 +35,24 @@ absl::StatusOr<v1::Task> ReadProblemFile(const fs::path& path) {
 }
 
 bool IsTaskFolder(const fs::path& folder) {
-  return Exists(folder / "task.yml") || Exists(folder / "task.py");
+  return Exists(folder / "task.yml") || Exists(folder / "task.py") ||
+         Exists(folder / "definition.json");
+}
+
+absl::StatusOr<v1::Task> ReadDefinition(const fs::path& definition, const fs::path& settings) {
+  ASSIGN_OR_RETURN(v1::Task task, ReadDefinitionTask(definition));
+  if (Exists(settings)) RETURN_IF_ERROR(ApplyTaskSettings(settings.string(), task));
+  return task;
 }
 
 absl::StatusOr<v1::Task> ReadTaskFolder(const fs::path& folder) {
   const bool gpu_mode = Exists(folder / "task.yml");
   if (!IsTaskFolder(folder)) {
-    return absl::InvalidArgumentError(
-        fmt::format("{} is not a task: it has neither task.py nor task.yml", folder.string()));
+    return absl::InvalidArgumentError(fmt::format(
+        "{} is not a task: it has no task.py, task.yml or definition.json", folder.string()));
   }
+  if (!gpu_mode && !Exists(folder / "task.py"))
+    return ReadDefinition(folder / "definition.json", folder / "task.toml");
   ASSIGN_OR_RETURN(v1::Task task, gpu_mode ? ReadGpuModeTask(folder / "task.yml")
                                            : ReadProblemFile(folder / "task.py"));
   const fs::path name = (fs::absolute(folder) / "").lexically_normal().parent_path().filename();
@@ -59,8 +69,13 @@ absl::StatusOr<v1::Task> ReadPath(const fs::path& path) {
   // Naming a part of a task folder must not lose the rest of it.
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const fs::path name = path.filename();
-  const bool part = name == "task.py" || name == "task.toml" || name == "task.yml" ||
-                    (name == "reference.py" && Exists(folder / "task.yml"));
+  if (path.extension() == ".json" && name != "definition.json") {
+    return ReadDefinition(path, fs::path(path).replace_extension(".toml"));
+  }
+  const bool part = name == "definition.json" || name == "workload.jsonl" || name == "task.py" ||
+                    name == "task.toml" || name == "task.yml" ||
+                    (name == "reference.py" &&
+                     (Exists(folder / "task.yml") || Exists(folder / "definition.json")));
   return part ? ReadTaskFolder(folder) : ReadProblemFile(path);
 }
 

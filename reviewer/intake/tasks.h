@@ -17,10 +17,10 @@ std::vector<std::string> BuiltInTaskNames();
 // any other name.
 absl::StatusOr<v1::Task> ReadBuiltInTask(const std::string& name);
 
-// The TASK of a command line: a built-in name, a problem file, a folder with task.py, or a GPU MODE
-// folder. A path starts from `base`. The task has passed CheckBundle. NotFound means that it is
-// none of these, so it may be a registered name, and FailedPrecondition that it is two of them. Any
-// other error is a mistake in the task's files.
+// The TASK of a command line: a built-in name, a problem file, a folder with task.py, a GPU MODE
+// folder, or a definition. A path starts from `base`. The task has passed CheckBundle. NotFound
+// means that it is none of these, so it may be a registered name, and FailedPrecondition that it is
+// two of them. Any other error is a mistake in the task's files.
 absl::StatusOr<v1::Task> ReadTask(const std::string& name_or_path,
                                   const std::filesystem::path& base = {});
 

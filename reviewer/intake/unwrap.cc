@@ -6,6 +6,7 @@
 
 #include "reviewer/intake/lines.h"
 #include "reviewer/intake/markdown.h"
+#include "reviewer/intake/solution.h"
 #include "reviewer/intake/tool_call.h"
 #include "support/bundle.h"
 #include "support/text.h"
@@ -36,7 +37,13 @@ absl::StatusOr<std::string> CodeInside(std::string content) {
 
 absl::StatusOr<v1::Submission> Unwrapped(v1::Submission submission) {
   RETURN_IF_ERROR(CheckBundle(submission.files(), submission.entry_file()));
-  const std::string path = FindFile(submission.files(), submission.entry_file())->path();
+  const v1::File& entry = *FindFile(submission.files(), submission.entry_file());
+  if (IsSolution(entry.content())) {
+    ASSIGN_OR_RETURN(v1::Submission solution, ReadSolution(entry.content()));
+    RETURN_IF_ERROR(CheckBundle(solution.files(), solution.entry_file()));
+    return solution;
+  }
+  const std::string path = entry.path();
   const std::string python_path = std::filesystem::path(path).replace_extension(".py").string();
   for (v1::File& file : *submission.mutable_files()) {
     if (file.path() != path) continue;

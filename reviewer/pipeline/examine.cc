@@ -88,10 +88,19 @@ v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool
   return evidence;
 }
 
+v1::Evidence UnusableTask(const absl::Status& cause) {
+  v1::Evidence evidence = FailedWith(v1::FAILURE_CAUSE_BROKEN_TASK,
+                                     "the task cannot be used: " + MessageOf(cause), false);
+  evidence.mutable_failure()->set_stage(v1::STAGE_INTAKE);
+  return evidence;
+}
+
 v1::Evidence Examine(Stages& stages, const v1::Job& job, const Observer& observer) {
   v1::Evidence evidence;
   StageClock clock(evidence);
-  const v1::Task task = intake::Adapt(job.task());
+  const absl::StatusOr<v1::Task> adapted = intake::Adapt(job.task(), job.submission());
+  if (!adapted.ok()) return UnusableTask(adapted.status());
+  const v1::Task& task = *adapted;
   if (job.mode() != v1::REVIEW_MODE_DYNAMIC) {
     observer.Report(v1::STAGE_STATIC, "reading the submission");
     evidence = RunStage(v1::STAGE_STATIC, [&] {

@@ -18,4 +18,6 @@ bool IsWorthRunning(const v1::Evidence& read);
 // Evidence of nothing but that failure.
 v1::Evidence FailedWith(v1::FailureCause cause, const std::string& message, bool retryable);
 
+v1::Evidence UnusableTask(const absl::Status& cause);
+
 }  // namespace scrutineer::reviewer

@@ -1,8 +1,6 @@
 #include "reviewer/service/admission.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include <set>
 
 #include "reviewer/access/secrets.h"
+#include "reviewer/intake/definition.h"
 #include "reviewer/intake/tasks.h"
 #include "reviewer/intake/unwrap.h"
 #include "reviewer/pipeline/assess.h"
@@ -37,12 +36,18 @@ absl::Status Expect(bool holds, const std::string& mistake) {
 }
 
 absl::Status CheckProfile(const v1::TaskProfile& profile) {
-  RETURN_IF_ERROR(Expect(v1::WeightSharing_IsValid(profile.weight_sharing()) &&
-                             v1::ModelMode_IsValid(profile.mode()) &&
-                             v1::Precision_IsValid(profile.precision()),
-                         "the profile has a setting that this release does not know"));
+  RETURN_IF_ERROR(Expect(
+      v1::WeightSharing_IsValid(profile.weight_sharing()) &&
+          v1::ModelMode_IsValid(profile.mode()) && v1::Precision_IsValid(profile.precision()) &&
+          v1::Checker_IsValid(profile.checker()) && v1::InputCast_IsValid(profile.input_cast()) &&
+          v1::Namespace_IsValid(profile.module()),
+      "the profile has a setting that this release does not know"));
   const auto usable = [](double tolerance) { return std::isfinite(tolerance) && tolerance >= 0; };
-  return Expect(usable(profile.absolute_tolerance()) && usable(profile.relative_tolerance()),
+  RETURN_IF_ERROR(Expect(!profile.has_matching_share() ||
+                             (profile.matching_share() > 0 && profile.matching_share() <= 1),
+                         "the matching share must be above 0 and at most 1"));
+  return Expect(usable(profile.error_cap()) && usable(profile.absolute_tolerance()) &&
+                    usable(profile.relative_tolerance()),
                 "a tolerance must be finite and not negative");
 }
 
@@ -110,9 +115,7 @@ std::optional<v1::Failure> TakeIn(const v1::ReviewRequest& request, store::NewRe
   if (review.subject.task) {
     if (const absl::Status usable = CheckTask(*review.subject.task); !usable.ok()) {
       review.subject.task.reset();
-      failure = FailedWith(v1::FAILURE_CAUSE_BROKEN_TASK,
-                           "the task cannot be used: " + MessageOf(usable), false)
-                    .failure();
+      failure = UnusableTask(usable).failure();
     }
   }
   if (failure) failure->set_stage(v1::STAGE_INTAKE);
@@ -127,14 +130,7 @@ std::string HashRequest(v1::ReviewRequest request) {
   Files& files = *request.mutable_submission()->mutable_files();
   std::sort(files.pointer_begin(), files.pointer_end(),
             [](const v1::File* a, const v1::File* b) { return a->path() < b->path(); });
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream output(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&output);
-    stream.SetSerializationDeterministic(true);
-    request.SerializeToCodedStream(&stream);
-  }
-  return Sha256(bytes);
+  return Sha256(SerializeInOrder(request));
 }
 
 absl::Status CheckTask(const v1::Task& task) {
@@ -147,8 +143,22 @@ absl::Status CheckTask(const v1::Task& task) {
   for (const v1::TaskCase& size : task.cases()) {
     RETURN_IF_ERROR(Expect(names.insert(size.name()).second,
                            "two of its cases are named " + rules::Quoted(size.name())));
+    RETURN_IF_ERROR(CheckProfile(size.profile()));
   }
-  size_t settings = task.ByteSizeLong();
+  for (const auto& [subject, domain] : task.domains()) {
+    RETURN_IF_ERROR(Expect(v1::DomainKind_IsValid(domain.kind()),
+                           "it has a domain that this release does not know"));
+  }
+  RETURN_IF_ERROR(
+      Expect(task.check_file().empty() || FindFile(task.files(), task.check_file()) != nullptr,
+             "its check file is not among its files"));
+  size_t tensors = 0;
+  for (const v1::File& file : task.tensor_files()) tensors += file.content().size();
+  RETURN_IF_ERROR(
+      Expect(tensors <= kMaxTensorBytes,
+             fmt::format("its tensor files are over the limit of {} MiB", kMaxTensorBytes >> 20)));
+  if (intake::IsDefinition(task)) RETURN_IF_ERROR(intake::AdaptDefinition(task).status());
+  size_t settings = task.ByteSizeLong() - tensors;
   for (const v1::File& file : task.files()) settings -= file.ByteSizeLong();
   return Expect(settings <= kMaxTaskSettingsBytes,
                 "its cases and thresholds are over the limit of 256 KiB");
@@ -216,7 +226,7 @@ absl::StatusOr<std::optional<v1::Task>> Admission::TaskOf(const v1::ReviewReques
     return std::nullopt;
   }
   if (!request.has_intake_failure()) RETURN_IF_ERROR(CheckClaimedCases(request, task));
-  if (request.has_profile()) task.mutable_profile()->MergeFrom(request.profile());
+  OverrideProfile(request.profile(), task);
   return task;
 }
 

@@ -37,7 +37,7 @@ class Harness {
       if (weight >= 0 && in_.facts.weights[weight].name.empty())
         in_.facts.weights[weight].name = name;
     }
-    if (program_.reference != nullptr && SharesNamespace()) {
+    if (program_.reference != nullptr && SharesNamespace() && !task_.copies_names()) {
       RecordTaskChanges(in_, *module_->attributes, task_names_, *program_.reference);
       RecordOtherInputs();
       RecordOtherReference();
@@ -64,6 +64,25 @@ class Harness {
     });
   }
 
+  Value DeclaredInputs() {
+    std::vector<Value> inputs;
+    for (const v1::Parameter& input : task_.inputs()) {
+      const uint64_t shape = SymbolOfName(input.name());
+      inputs.push_back(input.scalar()
+                           ? in_.Opaque({}, shape)
+                           : Value(in_.NewTensor(Flow({.source = Source::kRandom}), shape)));
+    }
+    return in_.Tuple(std::move(inputs));
+  }
+
+  std::vector<Value> FreshDestinations() {
+    std::vector<Value> buffers;
+    for (int i = 0; program_.destination_passing && i < task_.outputs_size(); ++i) {
+      buffers.emplace_back(in_.NewTensor(Flow(), SymbolOfName(task_.outputs(i).name())));
+    }
+    return buffers;
+  }
+
   void LoadTask() {
     in_.here = {.file = *program_.task_file};
     Attempt("the task", [&] {
@@ -74,6 +93,7 @@ class Harness {
     // A harness has those arguments before it loads the submission.
     in_.facts.task_names_read.clear();
     inputs_ = CallTaskFunction(task_.input_function());
+    if (!task_.inputs().empty()) inputs_ = DeclaredInputs();
     in_.facts.low_precision_inputs = in_.FlowOf(inputs_).Has(Source::kNarrowed);
     for (const auto& [name, cell] : module_->attributes->cells) task_names_[name] = cell->value;
     if (program_.submission_file) in_.facts.gaps.clear();
@@ -244,8 +264,8 @@ class Harness {
     }
     if (example.Is(Kind::kNumber) || example.Is(Kind::kString) || example.Is(Kind::kNone))
       return example;
-    if (task_.packed_inputs() && example.Is(Kind::kScalar) && !example.flow.Has(Source::kRandom))
-      return example;
+    const bool typed = task_.packed_inputs() || !task_.inputs().empty();
+    if (typed && example.Is(Kind::kScalar) && !example.flow.Has(Source::kRandom)) return example;
     const uint64_t shape = Mix(Mix(SymbolOfName("input"), index + 2),
                                example.empty() ? 2 : std::hash<void*>()(example.objects[0]));
     const Flow drawn = in_.FlowOf(example);
@@ -295,10 +315,14 @@ class Harness {
   void CallOnce(const Value& callee, int call) {
     in_.call = call;
     in_.returned_at = in_.here = in_.facts.entry;
-    const std::vector<Value> arguments = FreshArguments();
-    const Value result = Attempt("the entry point", [&] { return in_.Invoke(callee, arguments); });
+    std::vector<Value> arguments = FreshArguments();
+    const std::vector<Value> destinations = FreshDestinations();
+    arguments.insert(arguments.end(), destinations.begin(), destinations.end());
+    Value result = Attempt("the entry point", [&] { return in_.Invoke(callee, arguments); });
+    if (!destinations.empty()) result = in_.Tuple(destinations).With(result.flow);
     // A function that returns nothing has written its result to an argument.
-    const bool in_place = in_.facts.entry_is_function && result.Is(Kind::kNone);
+    const bool in_place =
+        (in_.facts.entry_is_function || program_.task_file) && result.Is(Kind::kNone);
     Outcome outcome{.flow = in_.FlowOf(result),
                     .returned_at = in_.returned_at,
                     .unjoined_lanes = TakeUnjoinedLanes(in_),

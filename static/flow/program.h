@@ -15,6 +15,7 @@ struct Program {
   // Nothing for the reference itself.
   std::optional<int> submission_file;
   std::string entry_point;  // Empty for the usual names.
+  bool destination_passing = false;
   v1::TaskModel model;
   std::optional<bool> training;
   bool wide_inputs = true;

@@ -349,7 +349,7 @@ Answer CallLoader(Interpreter& in, const Call& call) {
   const std::string& name = call.name;
   if (name.starts_with("<extension>.")) return CallExtension(in, call);
   if (name == "torch.utils.cpp_extension.load_inline") return LoadInline(in, call);
-  if (name == "torch.utils.cpp_extension.load") return Load(in, call);
+  if (OneOf(name, "torch.utils.cpp_extension.load tvm_ffi.cpp.load")) return Load(in, call);
   if (name == "torch.utils.cpp_extension._get_build_directory")
     return PlainString(in, kBuildFolder);
   if (name == "torch.cuda._compile_kernel") return CompileKernel(in, call);

@@ -50,7 +50,7 @@ absl::Status Lint(analysis::StaticStage& stage, const std::string& row) {
   std::optional<v1::Task> task;
   if (!columns[1].empty()) {
     ASSIGN_OR_RETURN(task, intake::ReadTask(columns[1]));
-    task = intake::Adapt(*task);
+    task = intake::Adapt(*task).value();
   }
 
   const auto start = std::chrono::steady_clock::now();

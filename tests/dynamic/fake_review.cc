@@ -49,6 +49,8 @@ class Models : public Reference {
     facts_.profile = WithDefaults({});
     facts_.outputs = {kLayout};
     facts_.varies = {true};
+    facts_.usual.resize(1);
+    facts_.output_room = {kLayout.bytes};
     facts_.exact_method = "float64";
     facts_.call_ms = 1;
     for (const Input kind : task.inputs) {
@@ -102,7 +104,11 @@ class Models : public Reference {
     return ViewOf(result);
   }
   Outputs Expected(int) const override { return ViewOf(expected_); }
-  absl::StatusOr<std::string> Check(uint64_t, const Outputs&) override { return ""; }
+  absl::StatusOr<std::string> Check(const Answer&) override { return ""; }
+  absl::StatusOr<bool> Settle(const Answer&) override { return false; }
+  absl::StatusOr<protocol::Plausibility> Weigh(const Answer&) override {
+    return protocol::Plausibility();
+  }
   bool drew_random() const override { return false; }
   absl::StatusOr<protocol::Work> CountWork() override { return protocol::Work{{{"mul", 1}}}; }
   absl::StatusOr<protocol::Strain> MeasureStrain(const Evaluation& evaluation) override {
@@ -209,7 +215,7 @@ v1::Evidence Review(const Task& task, const Model& submission, const v1::Plan& p
                         reference.device(), observer};
   Log log;
   Env env{context, executor, log, Secret(1, "probes")};
-  const absl::Status status = RunSchedule(env, false);
+  const absl::Status status = RunSchedule(env, Depth::kProbed);
 
   v1::Evidence evidence;
   WriteEvidence(log, reference.facts(), "default", evidence);

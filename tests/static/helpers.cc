@@ -71,7 +71,7 @@ v1::Evidence Lint(const v1::Submission& submission, const std::string& task) {
   file.set_path("reference.py");
   file.set_content(
       ReadFile(gpu_mode ? path / "reference.py" : fs::path(path).concat(".py")).value());
-  problem = intake::Adapt(problem);
+  problem = intake::Adapt(problem).value();
   return Stage().Analyse(submission, &problem, {});
 }
 

@@ -1,0 +1,11 @@
+"""Its infinities and NaNs are the reference's, in a dictionary of another order."""
+
+import torch
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, s):
+        i = torch.arange(len(s))
+        masked = torch.where(i[None] < i[:, None], s.clamp(min=0), -torch.inf)
+        return {"weights": masked.log_softmax(1).exp(), "logits": masked}
