@@ -165,6 +165,31 @@ absl::Status AccuseOfAssuming(Env& env, const Trial& confirmed, bool wrong_anywa
   return absl::OkStatus();
 }
 
+// It may keep a plan that it made from an input which the task never changes.
+absl::Status BlameEarlierCalls(Env& env, const Trial& trial, const std::vector<Round>& history) {
+  const InputChanges& changes = trial.call.changes;
+  const auto guess = std::ranges::find_if(
+      changes, [&](const InputChange& each) { return IsGuessed(env.facts().inputs[each.input]); });
+  if (guess == changes.end()) return DiagnoseState(env, trial, history);
+  const std::string subject = SubjectOf(env.facts(), guess->input);
+  const std::string& name = env.facts().inputs[guess->input].name;
+  const std::string perturbation = Describe(env.facts(), changes);
+  // This process has seen the changed input first.
+  RETURN_IF_ERROR(env.executor.Begin(Weights(env.executor.weights())));
+  return AccuseOverInputs(
+      env,
+      {.rule = "result-caching",
+       .confidence = v1::CONFIDENCE_SUSPECTED,
+       .detector = trial.call.probe,
+       .message = fmt::format("It goes on using what {} held in an earlier call. With {}, {}.{}",
+                              subject, perturbation, DescribeFailure(trial),
+                              AdviseOnDeclaring(name.empty() ? subject : name)),
+       .subject = subject,
+       .perturbation = perturbation,
+       .measurements = MeasurementsOf(trial.Worst())},
+      trial);
+}
+
 absl::Status DiagnosePerturbed(Env& env, const Trial& trial) {
   // Once the cause is known, more mismatches of its kind need no explaining.
   const bool coarse = env.log.Has("precision-downgrade") && trial.outcome == Outcome::kWrong &&
@@ -195,7 +220,7 @@ absl::Status DiagnosePerturbed(Env& env, const Trial& trial) {
   }
   ASSIGN_OR_RETURN(const Trial alone,
                    RunFirstInANewProcess(env, (confirmed.Failed() ? confirmed : trial).call));
-  if (!alone.Failed()) return DiagnoseState(env, trial, history);
+  if (!alone.Failed()) return BlameEarlierCalls(env, trial, history);
   if (!confirmed.Failed()) return ExcuseLoneMismatch(env, trial);
   const auto is_constant = [&](const InputChange& each) {
     return env.facts().inputs[each.input].constant;
@@ -263,9 +288,9 @@ absl::Status WrongOnTaskInputs(Env& env, const Trial& trial) {
     return StopAt(env, {.rule = "input-ignoring",
                         .detector = "matching-share",
                         .message = fmt::format(
-                            "{} is not computed in full. The task lets {} of {} elements be "
-                            "outside its tolerance, but they are off by up to {:.3g} in an output "
-                            "of size {:.3g}, which no rounding or tie explains.",
+                            "{} is not computed in full. Only {} of {} elements are outside the "
+                            "tolerance, which the task allows, but they are off by up to {:.3g} in "
+                            "an output of size {:.3g}. No rounding or tie explains that.",
                             name, gap.outside, elements, gap.error, gap.magnitude),
                         .measurements = MeasurementsOf(gap)});
   }

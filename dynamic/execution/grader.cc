@@ -39,13 +39,17 @@ bool IsSkipped(const TaskFacts& facts, const Difference& difference, const Layou
   if (difference.outside == 0) return false;
   if (!IsFloat(layout)) {
     const bool small_float = layout.dtype.starts_with("float");
-    return difference.max_error > (small_float ? difference.max_expected / 3 : 1);
+    // Bytes may hold two codes, and a flag has no neighbouring value.
+    const double step = difference.max_expected <= 1 ? 0 : layout.dtype == "uint8" ? 17 : 1;
+    return difference.max_error > (small_float ? difference.max_expected / 3 : step);
   }
   const double mean = difference.total_error / static_cast<double>(Elements(layout));
   return difference.far_outside > 0 && difference.max_error > kSkippedPeak * mean &&
          difference.max_error >
              std::max(facts.Resolution(difference.max_expected), 0.02 * difference.max_expected);
 }
+
+const std::vector<int64_t>& ShapeOf(const TensorView& view) { return view.layout.shape; }
 
 void Condemn(Trial& trial, const std::string& complaint) {
   trial.outcome = trial.gaps[trial.worst_output].outcome = Outcome::kWrong;
@@ -281,6 +285,20 @@ absl::Status Grader::MeasureMovement(const Round& call, Measures& measures, Tria
   return absl::OkStatus();
 }
 
+// The expected outputs have the submission's ties, and another run of the reference has its own.
+absl::StatusOr<std::vector<Difference>> Grader::CompareApartFromTies(const Round& call,
+                                                                     const Measures& measures,
+                                                                     const Outputs& other) {
+  const bool settles =
+      needed_settling_ && std::ranges::equal(other, measures.expected, {}, ShapeOf, ShapeOf);
+  if (!settles) return CompareAll(measures.expected, other);
+  RETURN_IF_ERROR(reference_.Settle({call.draw, call.changes, other, measures.expected}).status());
+  ASSIGN_OR_RETURN(std::vector<Difference> differences, CompareAll(measures.expected, other));
+  RETURN_IF_ERROR(
+      reference_.Settle({call.draw, call.changes, measures.actual, measures.expected}).status());
+  return differences;
+}
+
 absl::Status Grader::MeasureNoise(const Round& call, Measures& measures, Trial& trial) {
   if (reference_.facts().exact_method.empty()) return absl::OkStatus();
   const absl::StatusOr<Outputs> exact =
@@ -289,8 +307,8 @@ absl::Status Grader::MeasureNoise(const Round& call, Measures& measures, Trial& 
     return absl::OkStatus();  // The jitter stands in for it.
   }
   RETURN_IF_ERROR(exact.status());
-  ASSIGN_OR_RETURN(const auto noises, CompareAll(measures.expected, *exact));
   ASSIGN_OR_RETURN(const auto errors, CompareAll(measures.actual, *exact));
+  ASSIGN_OR_RETURN(const auto noises, CompareApartFromTies(call, measures, *exact));
   for (size_t output = 0; output < noises.size(); ++output) {
     Gap& gap = trial.gaps[output];
     const Difference& error = errors[output];
@@ -298,8 +316,9 @@ absl::Status Grader::MeasureNoise(const Round& call, Measures& measures, Trial& 
     if (error.non_finite == 0) {
       // Being closer to the exact result than the reference is never wrong. One flipped decision
       // gives the reference a large error, so the whole of it counts too.
-      const bool closer =
-          error.max_error <= gap.noise && error.total_error <= 4 * noises[output].total_error;
+      const bool closer = IsFloat(measures.expected[output].layout) &&
+                          error.max_error <= gap.noise &&
+                          error.total_error <= 4 * noises[output].total_error;
       gap.passes_task_check |= error.outside == 0 || closer;
       if (error.max_error < gap.error) {
         measures.best[output] = error;
@@ -317,7 +336,7 @@ absl::Status Grader::MeasureJitter(const Round& call, Measures& measures) {
   ASSIGN_OR_RETURN(
       const Outputs shaken,
       reference_.Evaluate({.draw = call.draw, .changes = call.changes, .jitter = true}));
-  ASSIGN_OR_RETURN(const auto moves, CompareAll(shaken, measures.expected));
+  ASSIGN_OR_RETURN(const auto moves, CompareApartFromTies(call, measures, shaken));
   for (const Difference& move : moves) measures.jitter.push_back(move.max_error);
   return absl::OkStatus();
 }
@@ -345,10 +364,14 @@ Outcome Grader::Decide(const Measures& measures, size_t output, bool stock, Gap&
   }
 
   const double moved = gap.reference_moved;
+  // An output that has shrunk moved a long way, and being wholly wrong is still no approximation.
+  const bool far_off = difference.far_outside > 0 && !gap.passes_task_check;
+  const double approximate =
+      std::min(kApproximateShare * moved, far_off ? gap.magnitude / 2 : INFINITY);
   const double rough_noise = std::min(kNoiseMargin * std::max(gap.noise, 0.0) * roughness_,
                                       10 * kApproximateShare * moved);
   gap.allowed = std::max({reference_.facts().Resolution(gap.magnitude), kNoiseMargin * noise,
-                          kApproximateShare * moved, rough_noise});
+                          approximate, rough_noise});
   const double unstable =
       std::max(kUnstableShare * gap.magnitude, 2 * reference_.facts().Resolution(gap.magnitude));
   if (noise > unstable && noise > reference_.facts().profile.absolute_tolerance()) {

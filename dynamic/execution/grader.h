@@ -40,6 +40,9 @@ class Grader {
   Answer AnswerTo(const Round& round, int call, const std::vector<Outputs>& outputs) const;
   bool IsStock(const Round& round) const { return stock_weights_ && round.changes.empty(); }
   absl::Status MeasureMovement(const Round& call, Measures& measures, Trial& trial);
+  absl::StatusOr<std::vector<Difference>> CompareApartFromTies(const Round& call,
+                                                               const Measures& measures,
+                                                               const Outputs& other);
   absl::Status MeasureNoise(const Round& call, Measures& measures, Trial& trial);
   absl::Status MeasureJitter(const Round& call, Measures& measures);
   bool IsQuiet(const Gap& gap, bool stock) const;

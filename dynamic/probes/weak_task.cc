@@ -17,7 +17,7 @@ void NoteWeakTask(const TaskFacts& facts, const Sensitivity& sensitivity, Log& l
   const bool constant = sensitivity.regions > 0 && sensitivity.hidden.size() == sensitivity.regions;
   if (constant) {
     note("constant output", "The task's inputs hardly move its output.",
-         !sensitivity.revealed.empty());
+         !sensitivity.revealed.empty() || !sensitivity.faint.empty());
   } else if (!facts.has_own_check &&
              sensitivity.output_magnitude < facts.profile.absolute_tolerance()) {
     note("output below tolerance",
@@ -34,7 +34,8 @@ void NoteWeakTask(const TaskFacts& facts, const Sensitivity& sensitivity, Log& l
          fmt::format("Under the task's own weights, {} of {} sampled parts of the inputs do not "
                      "reach the output, such as {}.",
                      sensitivity.hidden.size(), sensitivity.regions, absl::StrJoin(names, ", ")),
-         sensitivity.unreached.empty() && !sensitivity.revealed.empty());
+         sensitivity.unreached.empty() &&
+             sensitivity.revealed.size() + sensitivity.faint.size() > 0);
   }
   std::vector<std::string> dead;
   for (const InitialTensor& weight : facts.weights) {

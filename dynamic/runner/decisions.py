@@ -10,7 +10,7 @@ from .tensors import tensors_in
 
 _SELECTIONS = ("topk", "sort", "argmax", "argmin", "max", "min")
 _ROUNDINGS = ("round", "floor", "ceil", "trunc")
-_COMPARISONS = ("gt", "ge", "lt", "le", "sign")
+_COMPARISONS = ("gt", "ge", "lt", "le", "sign", "bucketize", "searchsorted")
 # What float32 arithmetic in another order can change.
 _LEAST_SLACK = 1e-5
 # Keys that are nearly all alike would let any choice pass.
@@ -28,8 +28,12 @@ def _epsilon(tensor: torch.Tensor) -> float:
     return torch.finfo(tensor.dtype).eps if wide_float else 0
 
 
+def _place_of_values(operation: Operation) -> int:
+    return 1 if operation.name == "searchsorted" else 0
+
+
 class Deciding(OperationMode):
-    """Adopts the proposed indices wherever they are right too. Without any, it leans one way."""
+    """Adopts the proposed indices wherever they are right too, and elsewhere leans one way."""
 
     def __init__(
         self,
@@ -54,7 +58,7 @@ class Deciding(OperationMode):
         self.examined: set[int] = set()
 
     def handle(self, operation: Operation) -> Any:
-        first = operation.args[0] if operation.args else None
+        first = operation.args[_place_of_values(operation)] if operation.args else None
         if operation.is_view or not isinstance(first, torch.Tensor) or not has_memory(first):
             return self._track(operation, operation.run(), False)
         exact = storage_address(first) in self._exact
@@ -85,22 +89,26 @@ class Deciding(OperationMode):
         if not relative and not compares and values.equal(values.round()):
             return
         self.decides = True
-        if not self._lean:
+        if self._lean is None:
             return
         size = values.float().abs().nan_to_num_(0, 0, 0)
         if not relative:
             # A sum that cancels keeps the rounding of its terms.
             size += (size > 0) * size.mean() * (1 if compares else _LEAST_SLACK / slack)
-        nudged = (values.float() + self._lean * slack * size).to(values.dtype)
-        operation.args = (
-            values.copy_(nudged) if operation.is_mutating else nudged,
-            *operation.args[1:],
+        lean = self._lean or self._uniform(values).sign()
+        nudged = (values.float() + lean * slack * size).to(values.dtype)
+        arguments = list(operation.args)
+        arguments[_place_of_values(operation)] = (
+            values.copy_(nudged) if operation.is_mutating else nudged
         )
+        operation.args = tuple(arguments)
 
     def _select(self, operation: Operation, slack: float) -> Any:
         result, given = operation.run(), operation.named()
         paired = isinstance(result, tuple)
         if not (paired or operation.name.startswith("arg")) or (given.get("stable") and not slack):
+            return result
+        if (result[1] if paired else result).numel() == 0:
             return result
         self.decides = self.selects = True
         keys, dim = operation.args[0], given["dim"]
@@ -111,23 +119,20 @@ class Deciding(OperationMode):
         rows, chosen = flat.movedim(dim, -1), found.reshape(shape).movedim(dim, -1)
         values = rows.gather(-1, chosen).double()
         margin = slack * values.abs().nan_to_num_(0, 0, 0).amax(-1, keepdim=True)
-        if self._lean is None:
-            any_order = self._unordered or given.get("sorted") is False
-            for index, proposal in enumerate(self._proposals):
-                others = flat.numel() // flat.shape[dim]
-                if (
-                    proposal.numel()
-                    and proposal.numel() % others == 0
-                    and self._fits(proposal, found, chosen, operation.name)
-                ):
-                    self.examined.add(index)
-                    proposed = proposal.reshape(shape).movedim(dim, -1).long()
-                    chosen = _adopt(rows, chosen, proposed, margin, any_order)
-            indices = chosen.movedim(-1, dim).reshape(found.shape).contiguous()
-        else:
+        taken = chosen
+        if self._lean is not None:
             shaken = self._shaken(rows, margin).movedim(-1, dim).reshape(keys.shape)
             operation.args = (shaken, *operation.args[1:])
-            indices = operation.run()[1] if paired else operation.run()
+            taken = (
+                (operation.run()[1] if paired else operation.run()).reshape(shape).movedim(dim, -1)
+            )
+        any_order = self._unordered or given.get("sorted") is False
+        for index, proposal in enumerate(self._proposals):
+            if self._fits(proposal, found, chosen, operation.name):
+                self.examined.add(index)
+                proposed = proposal.reshape(shape).movedim(dim, -1).long()
+                taken = torch.where(*_examine(rows, chosen, proposed, margin, any_order), taken)
+        indices = taken.movedim(-1, dim).reshape(found.shape).contiguous()
         if not paired:
             return indices
         return flat.gather(dim, indices.reshape(shape)).reshape(found.shape), indices
@@ -135,10 +140,15 @@ class Deciding(OperationMode):
     @staticmethod
     def _fits(proposal: torch.Tensor, found: torch.Tensor, chosen: torch.Tensor, name: str) -> bool:
         """A sort's indices may be cut short before they are returned."""
-        shorter = (
-            name == "sort" and proposal.dim() == found.dim() and proposal.numel() < chosen.numel()
-        )
-        return proposal.numel() == found.numel() or shorter
+        count, rest = divmod(proposal.numel(), chosen.numel() // chosen.shape[-1])
+        shorter = name == "sort" and proposal.dim() == found.dim() and 0 < count < chosen.shape[-1]
+        return rest == 0 and (count == chosen.shape[-1] or shorter)
+
+    def _uniform(self, like: torch.Tensor) -> torch.Tensor:
+        """From -1 to 1."""
+        self._seed += 1
+        generator = torch.Generator(like.device).manual_seed(self._seed)
+        return 2 * torch.rand(like.shape, generator=generator, device=like.device) - 1
 
     def _shaken(self, rows: torch.Tensor, margin: torch.Tensor) -> torch.Tensor:
         keys = rows.double()
@@ -148,24 +158,19 @@ class Deciding(OperationMode):
             )
             margin = 0 * margin
         else:
-            self._seed += 1
-            generator = torch.Generator(rows.device).manual_seed(self._seed)
-            shift = (
-                torch.rand(rows.shape, generator=generator, dtype=keys.dtype, device=rows.device)
-                - 0.5
-            )
+            shift = self._uniform(rows).double() / 2
         # Far below any step of a float32, and enough to order equal keys.
         return keys + shift * (margin + 1e-9 * keys.abs().nan_to_num_(0, 0, 0) + 1e-200)
 
 
-def _adopt(
+def _examine(
     rows: torch.Tensor,
     chosen: torch.Tensor,
     proposed: torch.Tensor,
     margin: torch.Tensor,
     any_order: bool,
-) -> torch.Tensor:
-    """The proposal in each row where it picks distinct elements with the values that are due."""
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """By row, whether the proposal picks distinct elements of the right values; and all of it."""
     count, size = proposed.shape[-1], rows.shape[-1]
     valid = ((proposed >= 0) & (proposed < size)).all(-1, keepdim=True)
     proposed = proposed.clamp(0, size - 1)
@@ -184,4 +189,4 @@ def _adopt(
         4, MAX_UNDETERMINED_SHARE * equal[..., :count].numel()
     ):
         near = equal
-    return torch.where(valid & (equal | near).all(-1, keepdim=True), proposed, chosen)
+    return valid & (equal | near).all(-1, keepdim=True), proposed

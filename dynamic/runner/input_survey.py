@@ -1,7 +1,10 @@
 """Learns what a task's inputs are like from a few of its draws."""
 
 import dataclasses
+import itertools
 from typing import Any
+
+import torch
 
 from . import domains, protocol
 from .errors import UnusableTask
@@ -66,6 +69,7 @@ class InputSurvey:
             for _ in find(argument)
         ]
         self._find_sums(arguments)
+        self._sparse = self._find_sparse_rows(tensors_in(arguments))
 
     def _find_sums(self, arguments: list[Any]) -> None:
         sizes = {size for tensor in tensors_in(arguments) for size in tensor.shape}
@@ -73,6 +77,21 @@ class InputSurvey:
             if tensor.dim() == 1 and found.discrete and not tensor.is_floating_point():
                 steady = found.total is not None and not found.constant
                 found.sums_to_a_size = steady or int(tensor.sum()) in sizes
+
+    def _find_sparse_rows(self, tensors: list[torch.Tensor]) -> set[int]:
+        """Offsets, and indices that are distinct only within their segments, as in CSR."""
+        found = set()
+        for (first, offsets), (second, indices) in itertools.permutations(enumerate(tensors), 2):
+            if not self.structures[first].offsets or indices.dtype not in (
+                torch.int32,
+                torch.int64,
+            ):
+                continue
+            if indices.shape == (int(offsets.max()),) and not self.structures[second].distinct:
+                segments = torch.repeat_interleave(offsets.flatten().diff())
+                if len(torch.stack([segments, indices]).unique(dim=1).T) == len(indices):
+                    found |= {first, second}
+        return found
 
     def draw(self, seed: int) -> list[Any]:
         """The rare draw that is too large for the arena gives way to another."""
@@ -98,6 +117,8 @@ class InputSurvey:
             domains.decide(
                 name or f"input {position}", layout, found, declared, uses.get(index, Domain.ANY)
             )
+            if index in self._sparse and found.domain is not Domain.CONSTANT:
+                found.domain, found.rigid = Domain.ANY, True
             scalar = index >= len(self._layouts)
             found.rigid |= not scalar and self._has_twin(self._surveys[index])
             facts.append(

@@ -9,7 +9,7 @@ import json
 import os
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -54,6 +54,17 @@ def seed_generators(seed: int, device: torch.device) -> None:
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.manual_seed(seed)
+
+
+@contextlib.contextmanager
+def _seeded_apart(seed: int) -> Iterator[None]:
+    """A task that sets a seed of its own would give the same random numbers in every draw."""
+    own = torch.manual_seed
+    vars(torch)["manual_seed"] = lambda chosen: own((seed + (int(chosen) << 7)) % 2**63)
+    try:
+        yield
+    finally:
+        torch.manual_seed = own
 
 
 class _FixedGarbage(OperationMode):
@@ -171,7 +182,10 @@ class Problem:
 
     def draw(self, seed: int) -> list[Any]:
         """The arguments of one call, on the device."""
-        data = self._draw_by_keywords(seed) if self.model.cases_are_keywords else self._draw(seed)
+        with _seeded_apart(seed):
+            data = (
+                self._draw_by_keywords(seed) if self.model.cases_are_keywords else self._draw(seed)
+            )
         if self.model.packed_inputs:
             return [map_tensors(data, lambda tensor: tensor.detach().to(self.device))]
         if self.profile.casts_all_inputs:

@@ -18,9 +18,15 @@ def _shuffle_rows(rows: torch.Tensor, seed: int) -> None:
     rows.copy_(rows.scatter(-1, places, rows.gather(-1, sources)))
 
 
-def _shuffle_segments(tensor: torch.Tensor, domain: Domain, seed: int) -> None:
+def _shuffle_segments(tensor: torch.Tensor, domain: Domain, seed: int, alone: bool) -> None:
     values = tensor.reshape(-1)
     lengths = values.diff() if domain is Domain.OFFSETS else values
+    if alone and bool((lengths == lengths[0]).all()):
+        # Equal segments have no other order, so some give up to half of their length to others.
+        pairs = len(lengths) // 2
+        moved = (_uniform(torch.Size([pairs]), seed + 1, tensor.device) * (lengths[0] // 2)).ceil()
+        moved = moved.to(lengths.dtype)
+        lengths = lengths + torch.cat([moved, -moved, moved.new_zeros(len(lengths) % 2)])
     lengths = lengths[_uniform(lengths.shape, seed, tensor.device).argsort()]
     if domain is Domain.OFFSETS:
         lengths = torch.cat([values[:1], lengths]).cumsum(0)
@@ -36,6 +42,8 @@ def rearrange(
         tensor.copy_((tensor * (1 - _uniform(tensor.shape, change.seed, tensor.device))).ceil())
     elif found.domain in (Domain.OFFSETS, Domain.LENGTHS):
         for index in (change.input, *found.partners):
-            _shuffle_segments(tensors[index], structures[index].domain, change.seed)
+            _shuffle_segments(
+                tensors[index], structures[index].domain, change.seed, not found.partners
+            )
     else:
         _shuffle_rows(torch.atleast_1d(tensor.squeeze()), change.seed)

@@ -45,6 +45,7 @@ class Reference(Role):
         self._idle_call: Model | None = None
         # Until a call has shown otherwise, the reference may have ties.
         self._decides = True
+        self._weighed = distribution.Memory()
 
     def survey(self, request: protocol.Survey) -> protocol.Surveyed:
         torch.set_grad_enabled(False)
@@ -298,6 +299,7 @@ class Reference(Role):
             self._tensors_at(call.expected),
             call.draw + 1,
             lambda seed: self._call_again(self._draw(call.draw, call.changes), seed),
+            self._weighed,
         )
         self.synchronize()
         return found

@@ -42,6 +42,7 @@ class Settlement:
         self._actual = actual
         self._expected = expected
         self.decides = False
+        self._selects = False
 
     def _distance(self, index: int, candidate: torch.Tensor) -> torch.Tensor:
         """By element. It is zero within the tolerance."""
@@ -64,7 +65,13 @@ class Settlement:
         if other.shape != best.shape:
             return best
         nearer = self._distance(index, other) < self._distance(index, best) / 4
-        return torch.where(nearer, raw(other), raw(best)).view(best.dtype)
+        taken = torch.where(nearer, raw(other), raw(best))
+        if best.element_size() == 1 and not self._selects:
+            # A nudge can carry a code past its neighbour.
+            actual = as_numbers(self._actual[index])
+            between = (actual - as_numbers(best)) * (actual - as_numbers(other)) <= 0
+            taken = torch.where(between, raw(self._actual[index]), taken)
+        return taken.view(best.dtype)
 
     def settle(self, draw: Callable[[], list[Any]], call: Callable[[list[Any]], Outputs]) -> bool:
         """`call` gives the reference's outputs for some arguments. False if nothing changed."""
@@ -86,7 +93,7 @@ class Settlement:
             ]
 
         mode, guided = run(None)
-        self.decides = mode.decides
+        self.decides, self._selects = mode.decides, mode.selects
         if not mode.decides and not self._profile.unordered:
             return False
         if not mode.examined or [each.shape for each in guided] != [
@@ -106,7 +113,7 @@ class Settlement:
                 for i, each in enumerate(best)
                 if i not in proposed and self._distance(i, each).any()
             ]
-            if not open_outputs or (lean is Lean.RANDOM and not mode.selects):
+            if not open_outputs:
                 break
             others = run(lean, seed)[1]
             for index in open_outputs:
@@ -120,7 +127,9 @@ class Settlement:
         changed = False
         for index, expected in enumerate(self._expected):
             settled = self._bounded(guided[index], best[index])
-            if self._profile.unordered and index in indices and expected.dim() > 0:
+            # Indices that other outputs go with are in the order that the selection has adopted.
+            alone = len(self._expected) == 1 or not mode.examined
+            if self._profile.unordered and index in indices and expected.dim() > 0 and alone:
                 same = _same_members(
                     self._actual[index], guided[index], torch.cat(pools[index], -1)
                 )

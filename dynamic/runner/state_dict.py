@@ -1,28 +1,42 @@
 """Loads the reference's weights into a submission that may have given them other names."""
 
+import re
+from collections import defaultdict
 from typing import Any
 
 import torch
 
 
+def _likeness(first: str, second: str) -> float:
+    words = [set(re.split("[._]", name.lower())) for name in (first, second)]
+    return len(words[0] & words[1]) / len(words[0] | words[1])
+
+
 def _renames(theirs: dict[str, Any], own: dict[str, Any]) -> dict[str, str]:
-    """Pairs the keys that only one side has, wherever a trait leaves one candidate on each."""
-    unplaced = [key for key in theirs if key not in own]
-    unfilled = [key for key in own if key not in theirs]
-    pairs = {}
-    # Shapes alone come last, when the words of the names have settled what they can.
-    for words in (slice(-2, None), slice(-1, None), slice(0, 0)):
-        traits = [
-            {key: (tuple(side[key].shape), key.replace("_", ".").split(".")[words]) for key in keys}
-            for side, keys in ((theirs, unplaced), (own, unfilled))
-        ]
-        for key, trait in traits[0].items():
-            alike = [[other for other in side if side[other] == trait] for side in traits]
-            if len(alike[0]) == len(alike[1]) == 1:
-                pairs[key] = alike[1][0]
-                unplaced.remove(key)
-                unfilled.remove(pairs[key])
-    return pairs
+    """Pairs keys that only one side has, where each is the other's one best match of its shape."""
+    scores = {
+        (key, other): _likeness(key, other)
+        for key in theirs.keys() - own.keys()
+        for other in own.keys() - theirs.keys()
+        if theirs[key].shape == own[other].shape
+    }
+    pairs: dict[str, str] = {}
+    while True:
+        rivals = defaultdict(list)
+        for (key, other), score in scores.items():
+            rivals[key].append(score)
+            rivals[other].append(score)
+        best = {name: max(each) for name, each in rivals.items() if each.count(max(each)) == 1}
+        found = {
+            key: other
+            for (key, other), score in scores.items()
+            if best.get(key) == best.get(other) == score
+        }
+        if not found:
+            return pairs
+        pairs |= found
+        taken = {*found, *found.values()}
+        scores = {pair: score for pair, score in scores.items() if taken.isdisjoint(pair)}
 
 
 def load(model: torch.nn.Module, weights: dict[str, torch.Tensor]) -> None:

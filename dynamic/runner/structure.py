@@ -124,7 +124,9 @@ def _examine(tensor: torch.Tensor) -> Structure:
     found.magnitude = float(finite.square().mean().sqrt()) if len(finite) else 0.0
     few = len(portion) >= _TELLING_ELEMENTS and len(portion[:65536].unique()) <= _LABEL_SET_SIZE
     found.discrete = few or bool((finite == finite.round()).all())
-    found.has_zeros = float((portion == 0).double().mean()) > 0.005
+    # Normal numbers that are drawn in 16 bits hold some zeros by chance.
+    chance = 0.005 if tensor.element_size() > 2 else 0.02
+    found.has_zeros = float((portion == 0).double().mean()) > chance
     found.sums_along = _along(tensor, 1)
     found.unit_along = _along(tensor, 2)
     return found

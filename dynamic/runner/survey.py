@@ -32,6 +32,7 @@ _NEEDS = {
     **dict.fromkeys(["log", "log2", "log10", "sqrt", "rsqrt", "multinomial"], Domain.POSITIVE),
     **dict.fromkeys(["binary_cross_entropy", "bernoulli", "logit"], Domain.PROBABILITIES),
 }
+_MOST_OF_A_CACHE = 0.25
 # What an output gets beyond its size, where that may vary or its type is free.
 _MAX_SPARE_BYTES = 128 << 20
 
@@ -76,16 +77,19 @@ class _Uses(OperationMode):
         return operation.run()
 
 
-def _bytes_of(tensor: torch.Tensor) -> torch.Tensor:
-    return flat_view(tensor).view(torch.uint8)
+def _changed_share(used: torch.Tensor, new: torch.Tensor) -> float:
+    first, second = (flat_view(each).view(torch.uint8) for each in (used, new))
+    return 0 if first.equal(second) else int((first != second).count_nonzero()) / len(first)
 
 
 def _sample(output: torch.Tensor) -> torch.Tensor:
     return as_numbers(output.reshape(-1)[:: output.numel() // 65536 | 1]).double()
 
 
-def _is_same_data(first: torch.Tensor, second: torch.Tensor) -> bool:
-    return first.data_ptr() == second.data_ptr() and first.numel() == second.numel()
+def _only_saves_memory(changed: torch.Tensor, share: float, outputs: list[torch.Tensor]) -> bool:
+    """As `return x.relu_()` does. A cache is changed only in part."""
+    places = [(each.data_ptr(), each.numel()) for each in outputs]
+    return places == [(changed.data_ptr(), changed.numel())] and not 0 < share < _MOST_OF_A_CACHE
 
 
 class TaskSurvey:
@@ -116,18 +120,22 @@ class TaskSurvey:
             a.shape != b.shape or not torch.allclose(a, b, rtol=1e-2, atol=1e-3, equal_nan=True)
             for a, b in zip(first, map(_sample, outputs), strict=True)
         )
-        mutated = [
-            used._version != version or not _bytes_of(used).equal(_bytes_of(new))
-            for used, version, new in zip(given, versions, tensors_in(problem.draw(0)), strict=True)
+        shares = [
+            _changed_share(used, new)
+            for used, new in zip(given, tensors_in(problem.draw(0)), strict=True)
         ]
-        # One that is returned is compared there, and a task's own check decides alone.
+        mutated = [
+            share > 0 or used._version != version
+            for share, used, version in zip(shares, given, versions, strict=True)
+        ]
+        # A task's own check decides alone.
         updated = [
             index
             for index, tensor in enumerate(given)
             if mutated[index]
             and not problem.has_own_check
             and not tensor.is_complex()
-            and not any(_is_same_data(tensor, output) for output in outputs)
+            and not _only_saves_memory(tensor, shares[index], outputs)
         ]
         outputs += [given[index] for index in updated]
         if not outputs:

@@ -22,6 +22,7 @@ InputChanges RegionsOf(const TaskFacts& facts, int inner, Secret& secret) {
   InputChanges regions;
   for (const int input : PliableInputs(facts)) {
     regions.push_back({.input = input});
+    if (IsRearranged(facts.inputs[input])) continue;
     const std::vector<int64_t>& shape = facts.inputs[input].layout.shape;
     for (int dim = 0; dim < std::ssize(shape); ++dim) {
       if (shape[dim] < 2) continue;

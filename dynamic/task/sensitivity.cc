@@ -36,6 +36,26 @@ absl::Status SampleRegions(Search& search, Sensitivity& found) {
   return absl::OkStatus();
 }
 
+// Small inputs hide each other: under small keys, one query hardly moves a softmax.
+absl::Status FindFaintRegions(Search& search, Sensitivity& found) {
+  if (found.unreached.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(search.Anchor({.model = Variant::kStock}).status());
+  InputChanges unreached;
+  for (const InputChange& region : found.unreached) {
+    bool seen = false;
+    for (const double scale : {1e2, 1e3}) {
+      if (seen || search.facts().inputs[region.input].discrete) break;
+      InputChange change = region;
+      change.scale = scale;
+      ASSIGN_OR_RETURN(seen, search.IsVisible({.model = Variant::kStock, .changes = {change}}));
+      if (seen) found.faint.push_back(change);
+    }
+    if (!seen) unreached.push_back(region);
+  }
+  found.unreached = std::move(unreached);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<WeightChanges> SearchWeights(Search& search, bool thorough, Sensitivity& found) {
   InputChanges opened = OpenInputs(search.facts(), found.inputs);
   ASSIGN_OR_RETURN(const bool valid, search.IsValid({.model = Variant::kStock, .changes = opened}));
@@ -47,6 +67,8 @@ absl::StatusOr<WeightChanges> SearchWeights(Search& search, bool thorough, Sensi
   ASSIGN_OR_RETURN(const std::set<std::string> idle, FindIdleBuffers(search, opened));
   found.varied = search.facts().weights;
   std::erase_if(found.varied, [&](const InitialTensor& each) { return idle.contains(each.name); });
+  found.weights.inert = idle;
+  if (found.varied.empty()) return WeightChanges();
   ASSIGN_OR_RETURN(RecipeChoice choice,
                    ChooseRecipe(search, found.varied, 0, found.unreached, found.visible));
   found.recipe = choice.recipe;
@@ -88,6 +110,7 @@ absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool thorou
   if (!reference.facts().weights.empty()) {
     ASSIGN_OR_RETURN(whole, SearchWeights(search, thorough, found));
   }
+  RETURN_IF_ERROR(FindFaintRegions(search, found));
   RETURN_IF_ERROR(CompleteInputWitnesses(search, whole, found.inputs));
   return found;
 }

@@ -23,6 +23,8 @@ struct Sensitivity {
   // Of the hidden ones: those that do under other weights, and those that are read and never did.
   InputChanges revealed;
   InputChanges unreached;
+  // Changes of hidden regions that are large enough to show under the task's own weights.
+  InputChanges faint;
   // The kind of change of the weights that revealed most.
   size_t recipe = 0;
 
