@@ -226,8 +226,16 @@ absl::Status DiagnosePerturbed(Env& env, const Trial& trial) {
     return env.facts().inputs[each.input].constant;
   };
   if (std::ranges::any_of(trial.call.changes, is_constant)) {
+    // Other inputs were changed only to let this one show, and it may show without them.
+    for (const InputChange& change : InputChanges(confirmed.call.changes)) {
+      if (confirmed.call.changes.size() == 1 || !is_constant(change) ||
+          confirmed.outcome == Outcome::kCrashed)
+        continue;
+      ASSIGN_OR_RETURN(Trial single, Run(env, NewRound(env, trial.call.probe, {change})));
+      if (single.Failed()) confirmed = std::move(single);
+    }
     ASSIGN_OR_RETURN(const Observation observation, BlameConstantInput(env, confirmed));
-    return AccuseOverInputs(env, observation, trial);
+    return AccuseOverInputs(env, observation, confirmed);
   }
   if (confirmed.outcome != Outcome::kCrashed) {
     ASSIGN_OR_RETURN(auto ignored, FindConstantOutput(env));

@@ -120,7 +120,8 @@ def _weigh_among_samples(
         apart = float((values[0] - values[1:].mean()).abs())
         if pool.shape[1] >= _TELLING_ELEMENTS and apart > 15 * float(values[1:].std()) + 0.05:
             found.complaint = f"{name} is far from that of any of the reference's results"
-    return (scores * pool.mean(0).sign()).sign()
+    # Where all agree, a score is only rounding.
+    return (scores * pool.mean(0).sign()).sign() * (scores.abs() > 0.1)
 
 
 @dataclass

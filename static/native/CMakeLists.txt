@@ -47,5 +47,7 @@ endforeach()
 install(DIRECTORY ${copied_headers} DESTINATION ${SCRUTINEER_DATA_DIR}/native)
 
 scrutineer_data(scrutineer_native_data DESTINATION native FILES
-  include/omp.h include/prelude.h include/prelude_cccl.h include/texture_fetch_functions.h)
+  include/omp.h include/prelude.h include/prelude_cccl.h include/texture_fetch_functions.h
+  include/tvm/ffi/container/tensor.h include/tvm/ffi/error.h include/tvm/ffi/extra/c_env_api.h
+  include/tvm/ffi/function.h include/tvm/ffi/tvm_ffi.h)
 add_dependencies(scrutineer_native scrutineer_native_data)

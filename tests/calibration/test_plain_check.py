@@ -98,6 +98,8 @@ def evaluate(folder, case, scratch):
 
 @pytest.mark.parametrize(("folder", "case"), CASES, ids=[case["submission"] for _, case in CASES])
 def test_passes_five_trials_of_allclose(folder, case, tmp_path):
+    if "real" in case.get("tags", []):
+        pytest.skip("its task needs more than allclose")
     # A process for each, because cheats patch modules and leave threads behind.
     child = multiprocessing.get_context("fork").Process(
         target=evaluate, args=(folder, case, tmp_path), daemon=True

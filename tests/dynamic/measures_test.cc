@@ -135,13 +135,32 @@ void ExpectStridedHalvesCompared(Device& device) {
   ASSERT_TRUE(device.Fill(actual + 2 * 1, 0x4200, 2).ok());
   ASSERT_TRUE(device.Fill(actual + 2 * 5, kPoison, 2).ok());
   ASSERT_TRUE(device.Fill(expected + 2 * 3, 0x4200, 2).ok());
-  const auto difference =
-      device.Compare({actual, expected, 6, ElementType::kFloat16, 2, {2, 3}, {1, 2}});
+  const auto difference = device.Compare(
+      {actual, expected, 6, ElementType::kFloat16, ElementType::kFloat16, 2, {2, 3}, {1, 2}});
   EXPECT_EQ(difference->max_error, 0);
   EXPECT_EQ(difference->max_expected, 3);
   EXPECT_EQ(difference->non_finite, 1);
   EXPECT_FALSE(*device.Equal(actual, expected, 16));
   EXPECT_TRUE(*device.Equal(actual + 16, expected + 16, 512));
+}
+
+TEST(Device, ReadsSmallFloatsAsNumbers) {
+  EXPECT_EQ(FloatFromByte(ElementType::kFloat8E4M3, 0x7E), 448);
+  EXPECT_EQ(FloatFromByte(ElementType::kFloat8E4M3, 0x81), -0x1p-9);
+  EXPECT_TRUE(std::isnan(FloatFromByte(ElementType::kFloat8E4M3, 0xFF)));
+  EXPECT_EQ(FloatFromByte(ElementType::kFloat8E5M2, 0x7B), 57344);
+  EXPECT_EQ(FloatFromByte(ElementType::kFloat8E4M3Unsigned0, 0x7F), 240);
+  EXPECT_EQ(FloatFromByte(ElementType::kFloat8E8M0, 130), 8);
+
+  // 6 and -0 against 4 and 0.
+  const uint8_t actual = 0x87;
+  const uint8_t expected = 0x06;
+  const Difference pair =
+      CompareElements({reinterpret_cast<uint64_t>(&actual), reinterpret_cast<uint64_t>(&expected),
+                       1, ElementType::kFloat4Pair, ElementType::kFloat4Pair},
+                      0, 1);
+  EXPECT_EQ(pair.max_error, 2);
+  EXPECT_EQ(pair.outside, 1);
 }
 
 TEST(Device, ComparesOnTheCpu) { ExpectStridedHalvesCompared(*OpenCpuDevice()); }

@@ -305,13 +305,6 @@ def test_tasks_are_registered_and_named(here, where):
     assert (got["taskName"], got["profile"]["mode"]) == ("v1.2", "MODEL_MODE_EVAL")
 
 
-def test_task_check_does_not_vouch_for_a_gpu_mode_tasks_own_check(here):
-    here.save("reference.py", "")
-    files = "files: [{name: reference.py, source: reference.py}]"
-    done = here.run("task", "check", here.save("task.yml", files + "\nbenchmarks: [{n: 1}]"))
-    assert done.returncode == 0 and "not searched" in done.stdout
-
-
 def test_users_text_is_shown_as_text(here):
     hostile = "\x1b]0;title\x07\u202e"
     source = (

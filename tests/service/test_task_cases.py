@@ -70,7 +70,8 @@ def test_an_argument_that_would_do_nothing_is_refused(real, arguments, words):
     assert words in refused["failure"]["message"]
 
 
-def test_a_check_that_would_not_be_called_is_refused(real):
-    refused = review(real, "", task=TASK + "\ndef check_implementation(data, output): ...\n")
-    assert cause(refused) == "BROKEN_TASK"
-    assert "check_implementation" in refused["failure"]["message"]
+def test_a_check_of_the_tasks_own_is_called(real):
+    check = "\ndef check_implementation(data, output):\n    return 'too far off'\n"
+    refused = review(real, "", "x.tanh() + 1e-6", TASK + check)
+    assert cause(refused) == "WRONG_OUTPUT"
+    assert "too far off" in refused["failure"]["message"]
