@@ -1,5 +1,6 @@
 """Draws the inputs of a task that only declares them, as intake has resolved its workload."""
 
+import inspect
 import math
 import pathlib
 import types
@@ -56,6 +57,12 @@ class Workload:
         task: types.ModuleType,
         device: torch.device,
     ) -> None:
+        names, taken = (
+            [each.name for each in parameters],
+            inspect.getfullargspec(inspect.unwrap(task.run)).args,
+        )
+        if names != taken and sorted(names) == sorted(taken):
+            raise UnusableTask(f"its `inputs` must be in the order of `run`: {', '.join(taken)}")
         self._device = device
         self._inputs = list(zip(parameters, case["inputs"], strict=True))
         self._numbers = case["axes"] | {

@@ -172,6 +172,11 @@ def test_a_mistake_in_a_task_names_its_field(run, problem, file, old, new, words
     assert words in review(run, "lint", 3)["failure"]["message"]
 
 
+def test_inputs_in_another_order_than_the_reference_takes_are_refused(run, problem):
+    (problem / "definition.json").write_text(json.dumps(DEFINITION, sort_keys=True))
+    assert "order of `run`: x, indices, gain" in review(run, "review", 3)["failure"]["message"]
+
+
 def test_tensor_files_have_a_limit_of_their_own(run, problem):
     with open(problem / "blob/at.safetensors", "ab") as file:
         file.truncate(3 << 20)
