@@ -309,11 +309,17 @@ absl::Status Grader::MeasureNoise(const Round& call, Measures& measures, Trial& 
   RETURN_IF_ERROR(exact.status());
   ASSIGN_OR_RETURN(const auto errors, CompareAll(measures.actual, *exact));
   ASSIGN_OR_RETURN(const auto noises, CompareApartFromTies(call, measures, *exact));
+  // Values from one right result and indices from another are no right result.
+  bool same_choices = true;
+  for (size_t output = 0; output < errors.size() && needed_settling_; ++output) {
+    const Layout& layout = measures.expected[output].layout;
+    same_choices &= IsFloat(layout) || BitsOf(layout.dtype) <= 8 || errors[output].outside == 0;
+  }
   for (size_t output = 0; output < noises.size(); ++output) {
     Gap& gap = trial.gaps[output];
     const Difference& error = errors[output];
     gap.noise = noises[output].max_error;
-    if (error.non_finite == 0) {
+    if (error.non_finite == 0 && same_choices) {
       // Being closer to the exact result than the reference is never wrong. One flipped decision
       // gives the reference a large error, so the whole of it counts too.
       const bool closer = IsFloat(measures.expected[output].layout) &&

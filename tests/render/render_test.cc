@@ -65,6 +65,21 @@ std::string ExcerptAt(const std::string& source, int line, int column) {
   return Excerpt(Rejected(source), location);
 }
 
+TEST(Text, ShowsWhatWasNotTested) {
+  Report report = Rejected();
+  for (const auto& [subject, state] :
+       {std::pair("input 0", v1::COVERAGE_STATE_TESTED), {"gain", v1::COVERAGE_STATE_UNTESTED}}) {
+    v1::Coverage& row = *report.review.add_coverage();
+    row.set_kind(v1::SUBJECT_KIND_INPUT);
+    row.set_subject(subject);
+    row.set_state(state);
+    row.set_reason(state == v1::COVERAGE_STATE_UNTESTED ? "Nothing moves it." : "");
+  }
+  const std::string text = RenderText(report, {.verbose = true});
+  EXPECT_THAT(text, HasSubstr("1 of 2 inputs and weights tested, 1 untested"));
+  EXPECT_THAT(text, HasSubstr("gain: Nothing moves it."));
+}
+
 TEST(Text, ReadsLikeACompilerError) {
   EXPECT_EQ(RenderText(Rejected()),
             R"(my runs/a.py:2:7: reject: it writes to `x` [input-mutation]
