@@ -204,8 +204,13 @@ absl::Status Grader::GradeByTolerance(const Round& round, const std::vector<Outp
   Difference worst;
   for (int call = 0; call < round.calls; ++call) {
     ASSIGN_OR_RETURN(auto differences, CompareAll(outputs[call], reference_.Expected(call)));
-    for (size_t index = 0; index < differences.size() && !stock; ++index) {
-      defined &= facts.IsDefined(index, differences[index], round.changes);
+    for (size_t index = 0; index < differences.size(); ++index) {
+      const Difference& difference = differences[index];
+      // A NaN that only a rare draw gives is the task's accident, which nobody has to repeat.
+      const bool accident = difference.expected_nan > 0 && difference.non_finite > 0 &&
+                            facts.usual[index].expected_nan == 0;
+      defined &= stock ? !accident || facts.has_own_check
+                       : facts.IsDefined(index, difference, round.changes);
     }
     const auto gravest = std::ranges::max_element(differences, {}, Severity);
     if (call > 0 && Severity(*gravest) <= Severity(worst)) continue;

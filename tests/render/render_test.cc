@@ -72,6 +72,7 @@ TEST(Text, ShowsWhatWasNotTested) {
     v1::Coverage& row = *report.review.add_coverage();
     row.set_kind(v1::SUBJECT_KIND_INPUT);
     row.set_subject(subject);
+    row.set_case_name("default");
     row.set_state(state);
     row.set_reason(state == v1::COVERAGE_STATE_UNTESTED ? "Nothing moves it." : "");
   }
