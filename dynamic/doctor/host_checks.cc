@@ -41,8 +41,7 @@ std::string DescribePyTorch(const sandbox::Toolchain& toolchain) {
   std::pair<int, int> version;
   char dot = 0;
   std::istringstream(toolchain.torch_version) >> version.first >> dot >> version.second;
-  const std::string text =
-      fmt::format("{} in {}", toolchain.torch_version, toolchain.python.string());
+  std::string text = fmt::format("{} in {}", toolchain.torch_version, toolchain.python.string());
   if (version <= kNewestTested) return text;
   return fmt::format("{}; no version after {}.{} has been tested", text, kNewestTested.first,
                      kNewestTested.second);

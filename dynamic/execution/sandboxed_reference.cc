@@ -274,7 +274,8 @@ absl::StatusOr<typename Request::Reply> SandboxedReference::AskAbout(const Answe
     call.expected.emplace_back(answer.expected[index].layout).offset =
         answer.expected[index].address - arena_->address;
   }
-  return runner_.Call(Request{std::move(call)}, "checking a result");
+  // It may take many calls of the reference, so the limit for one call is not its limit.
+  return runner_.Load(Request{std::move(call)}, "checking a result");
 }
 
 absl::StatusOr<std::string> SandboxedReference::Check(const Answer& answer) {

@@ -54,6 +54,7 @@ absl::StatusOr<ProbeOutcome> ProbeWeightMatching(Env& env) {
   std::set<std::string> withheld;
   if (!missing.empty()) {
     std::vector<InitialTensor> weights;
+    weights.reserve(missing.size());
     for (const std::string& name : missing) weights.push_back(env.facts().Weight(name));
     ASSIGN_OR_RETURN(const Trial trial, RunUnderAnotherSeed(env, kName));
     ASSIGN_OR_RETURN(withheld, NoteReseeded(env, trial, weights));

@@ -58,7 +58,7 @@ absl::StatusOr<bool> Search::Anchor(Evaluation evaluation) {
   return outputs.has_value();
 }
 
-absl::StatusOr<std::optional<double>> Search::Distance(Evaluation evaluation) {
+absl::StatusOr<std::optional<double>> Search::Distance(const Evaluation& evaluation) {
   ASSIGN_OR_RETURN(const auto outputs, Evaluate(evaluation, false));
   if (!outputs) return std::nullopt;
   double distance = 0;

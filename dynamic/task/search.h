@@ -37,7 +37,7 @@ class Search {
   absl::StatusOr<bool> IsValid(const Evaluation& evaluation);
   // How far an evaluation is from the anchor, in units of the resolution. Nothing if the reference
   // fails or is not finite.
-  absl::StatusOr<std::optional<double>> Distance(Evaluation evaluation);
+  absl::StatusOr<std::optional<double>> Distance(const Evaluation& evaluation);
   // Whether the task's check would tell it from the anchor with room to spare.
   absl::StatusOr<bool> IsVisible(const Evaluation& evaluation);
   // Those of the regions that reach the output.

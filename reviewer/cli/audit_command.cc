@@ -152,6 +152,7 @@ ExitCode AuditDataSet(const AuditFlags& flags) {
   ASSIGN_OR_RETURN(const auto backend, flags.backend.Open(solutions.size()));
   std::vector<std::optional<v1::Review>> reviews(solutions.size());
   std::vector<AuditItem> items;
+  items.reserve(solutions.size());
   for (const audit::Solution& solution : solutions) {
     items.push_back({solution.name, solution.file,
                      std::bind_front(CompleteForSolution, std::cref(solution), std::ref(*backend)),
