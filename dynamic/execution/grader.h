@@ -21,7 +21,15 @@ class Grader {
   absl::Status Grade(const Round& round, const std::vector<Outputs>& outputs, Trial& trial);
 
  private:
-  struct Measures;
+  struct Measures {
+    Outputs actual;
+    Outputs expected;
+    // By output. The second is from the exact result if the submission is closer to that.
+    std::vector<Difference> from_reference;
+    std::vector<Difference> best;
+    std::vector<uint64_t> moved_elements;
+    std::vector<double> jitter;
+  };
 
   absl::StatusOr<std::vector<Difference>> CompareAll(const Outputs& actual,
                                                      const Outputs& expected) const;

@@ -123,7 +123,7 @@ absl::Status AbandonJob(Connection& sql, int64_t review, const absl::Status& dam
   assessment.summary.set_ran(true);
   RETURN_IF_ERROR(
       AppendJudgement(sql, review, static_cast<int>(Integer(ended[0][0])), assessment).status());
-  const absl::Status listed = Relist(sql, review).status();
+  absl::Status listed = Relist(sql, review).status();
   if (!absl::IsDataLoss(listed)) return listed;
   // Without a brief, lists say that it is damaged.
   return sql.Execute("UPDATE reviews SET brief = $1 WHERE created = $2", {Blob{}, review});

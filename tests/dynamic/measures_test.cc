@@ -117,8 +117,10 @@ TEST(Sample, StaysInsideTheOutput) {
 
 TEST(ArenaPlan, StatesTheMemoryThatATaskNeeds) {
   const Layout large{.bytes = uint64_t{6} << 30};
-  const TaskFacts facts{
-      {.inputs = {{.layout = large}}, .outputs = {large}, .peak_bytes = large.bytes}};
+  const TaskFacts facts{{.inputs = {{.layout = large, .room = large.bytes}},
+                         .outputs = {large},
+                         .output_room = {large.bytes},
+                         .peak_bytes = large.bytes}};
   EXPECT_EQ(PlanArenas(facts, uint64_t{78} << 30, true)->max_calls, 1);
   const v1::Failure failure = FailureOf(PlanArenas(facts, uint64_t{24} << 30, true).status());
   EXPECT_EQ(failure.cause(), v1::FAILURE_CAUSE_INSUFFICIENT_MEMORY);
