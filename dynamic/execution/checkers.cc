@@ -55,8 +55,10 @@ absl::StatusOr<bool> Grader::Settle(const Round& round, const std::vector<Output
 absl::StatusOr<std::string> Grader::Weigh(const Round& round, const std::vector<Outputs>& outputs) {
   // While it has the reference's own random numbers, there is nothing to test. Afterwards a call
   // that agrees by chance must count too, or the likeliest results would be left out.
-  ASSIGN_OR_RETURN(const std::vector<Answer> differing, Differing(round, outputs, false));
-  has_own_stream_ |= !differing.empty();
+  if (!has_own_stream_) {
+    ASSIGN_OR_RETURN(const std::vector<Answer> differing, Differing(round, outputs, false));
+    has_own_stream_ = !differing.empty();
+  }
   std::string complaint;
   for (int call = 0; has_own_stream_ && call < round.calls && complaint.empty(); ++call) {
     ASSIGN_OR_RETURN(const protocol::Plausibility found,

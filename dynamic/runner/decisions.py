@@ -108,11 +108,11 @@ class Deciding(OperationMode):
         paired = isinstance(result, tuple)
         if not (paired or operation.name.startswith("arg")) or (given.get("stable") and not slack):
             return result
-        if (result[1] if paired else result).numel() == 0:
+        found = result[1] if paired else result
+        if found.numel() == 0:
             return result
         self.decides = self.selects = True
         keys, dim = operation.args[0], given["dim"]
-        found = result[1] if paired else result
         flat, dim = (keys.reshape(-1), 0) if dim is None else (keys, dim % keys.dim())
         shape = [*flat.shape[:dim], -1, *flat.shape[dim + 1 :]]
         # With the selected dimension last.
