@@ -4,7 +4,7 @@ scrutineer_configure_target(lint_corpus SOURCES lint_corpus.cc DEPS scrutineer_i
 add_executable(confined_python)
 scrutineer_configure_target(confined_python SOURCES confined_python.cc DEPS scrutineer_dynamic)
 
-add_executable(fill_store EXCLUDE_FROM_ALL)
+add_executable(fill_store)
 scrutineer_configure_target(fill_store SOURCES fill_store.cc DEPS scrutineer_service)
 
 scrutineer_pytest(speed_benchmark tests/benchmarks/test_review_speed.py)

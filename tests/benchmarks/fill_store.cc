@@ -50,7 +50,7 @@ v1::ReviewRequest MakeRequest(int number, std::mt19937& random) {
 
 absl::Status Fill(const std::string& url, int count) {
   ASSIGN_OR_RETURN(const auto store, store::Store::Open(url));
-  const reviewer::Admission admission(*store, rules::BuiltInRuleSets().front());
+  const reviewer::Admission admission(*store, {.rules = rules::BuiltInRuleSets().front()});
   std::mt19937 random(count);
   for (int first = 0; first < count; first += kBatch) {
     std::vector<store::NewReview> batch;
