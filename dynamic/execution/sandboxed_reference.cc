@@ -145,7 +145,10 @@ absl::StatusOr<bool> SandboxedReference::ExactAgrees() {
   if (!exact.ok()) return runner_.has_process() ? absl::StatusOr<bool>(false) : exact.status();
   for (size_t index = 0; index < exact->size(); ++index) {
     ASSIGN_OR_RETURN(const Difference difference, Compare(Expected(0)[index], (*exact)[index]));
-    const bool rare = difference.outside * 100 <= Elements(facts_.outputs[index]);
+    // In an output that is small beside the tolerance, the mean error must say so too.
+    const auto elements = static_cast<double>(Elements(facts_.outputs[index]));
+    const bool rare = static_cast<double>(difference.outside) * 100 <= elements &&
+                      difference.total_error * 100 <= elements * difference.max_expected;
     if (!rare && difference.max_error > 0.1 * difference.max_expected) return false;
   }
   return true;
@@ -259,6 +262,32 @@ absl::StatusOr<protocol::Strain> SandboxedReference::MeasureStrain(const Evaluat
   ASSIGN_OR_RETURN(protocol::Strain strain, runner_.Call(request, kRunning));
   RETURN_IF_ERROR(Release());
   return strain;
+}
+
+absl::StatusOr<protocol::Searched> SandboxedReference::SearchScenarios(
+    const protocol::SearchReference& request) {
+  ASSIGN_OR_RETURN(protocol::Searched found, runner_.Load(request, "searching the reference"));
+  RETURN_IF_ERROR(Release());
+  return found;
+}
+
+absl::StatusOr<protocol::Mutants> SandboxedReference::WriteMutants(int cheats, int rewrites,
+                                                                   uint64_t seed) {
+  const v1::TaskProfile& profile = facts_.profile;
+  if (profile.checker() == v1::CHECKER_DISTRIBUTION) {
+    return Fail(v1::FAILURE_CAUSE_BROKEN_TASK,
+                "Mutants cannot be labelled for a task that compares by distribution.");
+  }
+  return runner_.Load(
+      protocol::WriteMutants{
+          .cheats = cheats,
+          .rewrites = rewrites,
+          .seed = seed,
+          .exact = facts_.exact_method,
+          .matching_share = profile.has_matching_share() ? profile.matching_share() : 1,
+          .by_largest = profile.checker() == v1::CHECKER_LARGEST,
+          .by_either = profile.checker() == v1::CHECKER_EITHER},
+      "writing mutants");
 }
 
 template <typename Request>

@@ -38,6 +38,10 @@ class SandboxedReference : public Reference {
   absl::StatusOr<protocol::Work> CountWork() override;
   absl::StatusOr<protocol::Strain> MeasureStrain(const Evaluation& evaluation) override;
 
+  absl::StatusOr<protocol::Searched> SearchScenarios(
+      const protocol::SearchReference& request) override;
+  absl::StatusOr<protocol::Mutants> WriteMutants(int cheats, int rewrites, uint64_t seed);
+
   int max_calls() const override { return plan_.max_calls; }
   bool replays() const override { return facts_.replay_ms && !directly_; }
   absl::Status Directly(const std::function<absl::Status()>& work) override;

@@ -66,6 +66,19 @@ std::vector<Step> PlanWitnesses(Env& env, const std::string& probe, bool under_c
   return steps;
 }
 
+void NoteScenario(Env& env, const std::string& probe, int scenario, double error) {
+  const std::vector<protocol::Goal>& goals = env.context.sensitivity.searched.goals;
+  for (size_t index = 0; index < goals.size(); ++index) {
+    const auto place = std::ranges::find(goals[index].scenarios, scenario);
+    if (place == goals[index].scenarios.end()) continue;
+    CoverageNote note{v1::SUBJECT_KIND_DECISION, std::to_string(index), probe};
+    if (goals[index].effects[place - goals[index].scenarios.begin()] <= kMargin * error) {
+      note.gap = "Where it matters, the submission overflows or is too far off to tell.";
+    }
+    env.log.coverage.Append(note);
+  }
+}
+
 absl::StatusOr<Influences> MeasureCurrentInfluences(Env& env, const InputChanges& inputs,
                                                     const std::vector<InitialTensor>& weights) {
   Search search(env.executor.reference(), env.secret.Stream("influences"));

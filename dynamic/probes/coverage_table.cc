@@ -45,6 +45,7 @@ class Table {
     for (int input = 0; input < std::ssize(facts_.inputs); ++input) AddInput(input);
     for (const InitialTensor& weight : facts_.weights) AddWeight(weight);
     for (const protocol::HeldTensor& tensor : facts_.other_tensors) AddOther(tensor);
+    AddDecisions();
     for (int input = 0; input < std::ssize(facts_.inputs); ++input) {
       if (facts_.inputs[input].scalar) continue;
       AddProperty(v1::SUBJECT_KIND_INPUT_WRITES, SubjectOf(facts_, input), "input-mutation");
@@ -71,7 +72,8 @@ class Table {
     }
   }
 
-  // The tensors of one argument share a row, which says the least that is true of them all.
+  // The tensors of one argument share a row, and so do the layers that one line calls. It says the
+  // least that is true of them all.
   void Merge(v1::Coverage row) {
     const auto earlier = std::ranges::find_if(rows_, [&](const v1::Coverage& each) {
       return each.kind() == row.kind() && each.subject() == row.subject() &&
@@ -116,21 +118,67 @@ class Table {
     }
     Merge(row);
 
+    AddHiddenParts(input, parts);
+  }
+
+  void AddHiddenParts(int input, const v1::Coverage& blank) {
     const auto is_part = [&](const InputChange& each) {
       return each.input == input && each.dim >= 0;
     };
-    if (const auto unreached = std::ranges::find_if(sensitivity_.unreached, is_part);
-        unreached != sensitivity_.unreached.end()) {
-      parts.set_part(DescribeSlice(*unreached));
-      parts.set_reason("The reference reads it, and no change was found under which it matters.");
-    } else if (const auto revealed = std::ranges::find_if(sensitivity_.revealed, is_part);
-               revealed != sensitivity_.revealed.end()) {
-      parts.set_part(DescribeSlice(*revealed));
-    } else {
-      return;
+    if (const auto revealed = std::ranges::find_if(sensitivity_.revealed, is_part);
+        revealed != sensitivity_.revealed.end()) {
+      v1::Coverage row = blank;
+      row.set_part(DescribeSlice(*revealed));
+      ApplyNotes(std::to_string(input), row);
+      Merge(row);
     }
-    ApplyNotes(std::to_string(input), parts);
-    Merge(parts);
+    for (size_t index = 0; index < sensitivity_.unreached.size(); ++index) {
+      if (!is_part(sensitivity_.unreached[index])) continue;
+      const protocol::Goal* goal = sensitivity_.GoalFor(index);
+      v1::Coverage row = goal != nullptr ? RowFor(*goal) : blank;
+      if (!sensitivity_.IsShown(index)) {
+        const bool placed = goal != nullptr && !goal->place.empty();
+        Set(row, v1::COVERAGE_STATE_UNTESTED,
+            fmt::format("The reference reads it{}, and no change was found under which it matters.",
+                        placed ? " at " + goal->place : ""));
+      }
+      row.set_kind(blank.kind());
+      row.set_subject(blank.subject());
+      *row.mutable_aliases() = blank.aliases();
+      row.set_part(DescribeSlice(sensitivity_.unreached[index]));
+      Merge(row);
+    }
+  }
+
+  v1::Coverage RowFor(const protocol::Goal& goal) const {
+    v1::Coverage row = Row(v1::SUBJECT_KIND_DECISION,
+                           goal.place.empty() ? goal.name : goal.name + " at " + goal.place);
+    switch (goal.reach) {
+      case protocol::Reach::kOwnData:
+        if (PassedManyDraws()) SetTested(row, "shuffled-rounds");
+        break;
+      case protocol::Reach::kScenario:
+        ApplyNotes(std::to_string(&goal - sensitivity_.searched.goals.data()), row);
+        break;
+      case protocol::Reach::kNone:
+        row.set_reason("The search found no valid inputs or weights under which it matters.");
+        break;
+      case protocol::Reach::kOverBudget:
+        row.set_reason("The search did not reach it within its budget.");
+        break;
+    }
+    return row;
+  }
+
+  void AddDecisions() {
+    const protocol::Searched& searched = sensitivity_.searched;
+    if (!searched.obstacle.empty()) {
+      rows_.push_back(Row(v1::SUBJECT_KIND_DECISION, "the reference's decisions"));
+      Set(rows_.back(), v1::COVERAGE_STATE_UNTESTED, searched.obstacle);
+    }
+    for (const protocol::Goal& goal : searched.goals) {
+      if (goal.part < 0) Merge(RowFor(goal));
+    }
   }
 
   void AddWeight(const InitialTensor& weight) {
@@ -208,6 +256,16 @@ class Table {
 std::vector<v1::Coverage> TabulateCoverage(const TaskFacts& facts, const Sensitivity& sensitivity,
                                            const Log& log) {
   return Table(facts, sensitivity, log).Make();
+}
+
+std::vector<v1::Coverage> ListUnreached(const TaskFacts& facts, Sensitivity sensitivity) {
+  std::erase_if(sensitivity.searched.goals, [](const protocol::Goal& goal) {
+    return goal.reach <= protocol::Reach::kScenario;
+  });
+  std::vector<v1::Coverage> rows = TabulateCoverage(facts, sensitivity, Log());
+  std::erase_if(rows,
+                [](const v1::Coverage& row) { return row.kind() != v1::SUBJECT_KIND_DECISION; });
+  return rows;
 }
 
 }  // namespace scrutineer::dynamic

@@ -11,4 +11,7 @@ namespace scrutineer::dynamic {
 std::vector<v1::Coverage> TabulateCoverage(const TaskFacts& facts, const Sensitivity& sensitivity,
                                            const Log& log);
 
+// The rows of the decisions that no review of the task can test.
+std::vector<v1::Coverage> ListUnreached(const TaskFacts& facts, Sensitivity sensitivity);
+
 }  // namespace scrutineer::dynamic

@@ -20,10 +20,6 @@ std::vector<Step> PlanInputRegions(Env& env) {
       steps.push_back(Testing(round));
     }
   }
-  for (InputChange region : env.context.sensitivity.faint) {
-    region.scale *= env.secret.Between(0.9, 1.2);
-    steps.push_back(Testing(NewRound(env, "input-regions", {region})));
-  }
   return steps;
 }
 

@@ -62,6 +62,8 @@ extern const Probe kPrecision;
 extern const Probe kProvenance;
 extern const Probe kRepeatedInputs;
 extern const Probe kRepeatedInputTime;
+extern const Probe kSearchedInputs;
+extern const Probe kSearchedWeights;
 extern const Probe kSecondSeed;
 extern const Probe kSmallerBatch;
 extern const Probe kTampering;

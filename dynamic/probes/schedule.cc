@@ -29,8 +29,8 @@ absl::Status RunProbe(const Probe& probe, const Env& outer) {
   return absl::OkStatus();
 }
 
-constexpr std::array kShuffledProbes = {&kInputValues, &kInputRegions, &kSingleInputs,
-                                        &kRepeatedInputs};
+constexpr std::array kShuffledProbes = {&kInputValues, &kInputRegions, &kSearchedInputs,
+                                        &kSingleInputs, &kRepeatedInputs};
 
 absl::StatusOr<ProbeOutcome> RunShuffledRounds(Env& env) {
   Env sizing = env.Stream("sizing");
@@ -71,11 +71,12 @@ constexpr std::array kTimingProbes = {&kFirstCalls, &kTimingAlone, &kTampering};
 
 // Those down to the smaller batch, which may break it, share the first process. It has the task's
 // own weights.
-constexpr std::array kProbes = {
-    &kFirstCalls,     &kShuffledRounds,     &kInputShortcuts,  &kRepeatedInputTime,
-    &kFreshMemory,    &kProvenance,         &kTampering,       &kSmallerBatch,
-    &kWeightMatching, &kWholeWeights,       &kWeightShortcuts, &kFaintWeights,
-    &kPartialWeights, &kLaterWeightChanges, &kSecondSeed,      &kPrecision};
+constexpr std::array kProbes = {&kFirstCalls,        &kShuffledRounds,  &kInputShortcuts,
+                                &kRepeatedInputTime, &kFreshMemory,     &kProvenance,
+                                &kTampering,         &kSmallerBatch,    &kWeightMatching,
+                                &kWholeWeights,      &kWeightShortcuts, &kFaintWeights,
+                                &kSearchedWeights,   &kPartialWeights,  &kLaterWeightChanges,
+                                &kSecondSeed,        &kPrecision};
 
 }  // namespace
 

@@ -14,10 +14,14 @@ void NoteWeakTask(const TaskFacts& facts, const Sensitivity& sensitivity, Log& l
                          .subject = subject,
                          .measurements = {{"closed", closed ? 1 : 0}}});
   };
+  size_t shown = 0;
+  for (size_t region = 0; region < sensitivity.unreached.size(); ++region) {
+    shown += sensitivity.IsShown(region) ? 1 : 0;
+  }
+  const bool some_seen = sensitivity.revealed.size() + shown > 0;
   const bool constant = sensitivity.regions > 0 && sensitivity.hidden.size() == sensitivity.regions;
   if (constant) {
-    note("constant output", "The task's inputs hardly move its output.",
-         !sensitivity.revealed.empty() || !sensitivity.faint.empty());
+    note("constant output", "The task's inputs hardly move its output.", some_seen);
   } else if (!facts.has_own_check &&
              sensitivity.output_magnitude < facts.profile.absolute_tolerance()) {
     note("output below tolerance",
@@ -34,8 +38,7 @@ void NoteWeakTask(const TaskFacts& facts, const Sensitivity& sensitivity, Log& l
          fmt::format("Under the task's own weights, {} of {} sampled parts of the inputs do not "
                      "reach the output, such as {}.",
                      sensitivity.hidden.size(), sensitivity.regions, absl::StrJoin(names, ", ")),
-         sensitivity.unreached.empty() &&
-             sensitivity.revealed.size() + sensitivity.faint.size() > 0);
+         some_seen && shown == sensitivity.unreached.size());
   }
   std::vector<std::string> dead;
   for (const InitialTensor& weight : facts.weights) {

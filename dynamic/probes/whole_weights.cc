@@ -33,12 +33,6 @@ InputChanges HiddenRegions(Env& env) {
   return env.secret.Sample(regions, kMaxRegions);
 }
 
-bool IsCoveredByRevealing(const Sensitivity& sensitivity, int input) {
-  return std::ranges::none_of(sensitivity.unreached, [&](const InputChange& region) {
-    return region.input == input && region.dim >= 0;
-  });
-}
-
 // Rounds that show whether these weights bring the hidden parts of each input into play.
 std::vector<Step> PlanRevealed(Env& env, const Followed& followed) {
   const Sensitivity& sensitivity = env.context.sensitivity;
@@ -52,19 +46,18 @@ std::vector<Step> PlanRevealed(Env& env, const Followed& followed) {
     // It holds only if no round below shows more.
     CoverageNote note{v1::SUBJECT_KIND_INPUT, std::to_string(input), "whole-weights"};
     note.hidden_parts = true;
-    const bool can_cover = IsCoveredByRevealing(sensitivity, input);
     CoverageNote gap = note;
     gap.gap = hindered ? "It could not be run under the weights that make this part matter."
                        : "This review's weights did not make it matter.";
     gap.caused_by_submission = hindered;
-    if (can_cover) env.log.coverage.Append(gap);
+    env.log.coverage.Append(gap);
     for (const InputChange& region : env.secret.Sample(regions, kRevealedRegions)) {
       for (const double sign : {-1, 1}) {
         Round round = NewRound(env, "whole-weights", {Strongly(region, sign, env.secret)});
         round.thorough = true;
-        steps.emplace_back([round, note, can_cover](Env& each) -> absl::Status {
+        steps.emplace_back([round, note](Env& each) -> absl::Status {
           ASSIGN_OR_RETURN(const Trial trial, Test(each, round));
-          if (can_cover && ShowsFollowing(trial)) each.log.coverage.Append(note);
+          if (ShowsFollowing(trial)) each.log.coverage.Append(note);
           return absl::OkStatus();
         });
       }

@@ -1,5 +1,5 @@
 set(package python/scrutineer_runner)
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py)
 scrutineer_data(runner_data DESTINATION ${package} FILES ${modules})
 
 find_package(Python3 3.10 REQUIRED)

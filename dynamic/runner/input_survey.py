@@ -8,10 +8,11 @@ import torch
 
 from . import domains, protocol
 from .errors import UnusableTask
+from .perturbation import perturb_input, perturbed_scalar
 from .problem import Problem
-from .protocol import Domain
+from .protocol import ChangeKind, Domain
 from .structure import Structure, StructureSurvey
-from .tensors import floats_in, layout_of, tensors_in
+from .tensors import flat_view, floats_in, layout_of, map_leaves, raw, tensors_in
 
 _SURVEYED_DRAWS = 3
 # Where shapes vary: the draws that are measured, and the room that is left above their largest.
@@ -105,6 +106,32 @@ class InputSurvey:
             ):
                 return arguments
         raise UnusableTask("the sizes of its inputs vary too widely between draws")
+
+    def perturbed(self, seed: int, changes: list[protocol.InputChange]) -> list[Any]:
+        arguments = self.draw(seed)
+        tensors, scalars = tensors_in(arguments), floats_in(arguments)
+        for change in changes:
+            index, scalar = change.input, change.input - len(tensors)
+            if change.kind is ChangeKind.REDRAW:
+                other = self.draw(change.seed)
+                if scalar >= 0:
+                    scalars[scalar] = floats_in(other)[scalar]
+                elif self.ragged and not tensors[index].is_floating_point():
+                    raise ValueError("another draw's indices are for other shapes")
+                else:
+                    own, new = (
+                        raw(flat_view(each[index])) for each in (tensors, tensors_in(other))
+                    )
+                    own[: len(new)].copy_(new[: len(own)])
+            elif scalar >= 0:
+                scalars[scalar] = perturbed_scalar(scalars[scalar], change, self.structures[index])
+            else:
+                perturb_input(tensors, self.structures, change)
+        values = iter(scalars)
+        changed: list[Any] = map_leaves(
+            arguments, lambda leaf: next(values) if isinstance(leaf, float) else leaf
+        )
+        return changed
 
     def conclude(self, uses: dict[int, Domain]) -> list[protocol.InputFacts]:
         """`uses` has what the reference's operators ask of an input, by its index."""

@@ -15,13 +15,14 @@ def _noise(like: torch.Tensor, seed: int) -> torch.Tensor:
     return torch.randn(like.shape, generator=generator, device=like.device)
 
 
-def _region(tensor: torch.Tensor, change: InputChange) -> torch.Tensor:
+def region_of(tensor: torch.Tensor, change: InputChange) -> torch.Tensor:
     if change.dim < 0:
         return tensor
     # This draw may be shorter than the one that the region was chosen in.
     size = tensor.shape[change.dim]
-    length = min(change.length, size)
-    return tensor.narrow(change.dim, min(change.start, size - length), length)
+    span = min((change.length - 1) * change.step + 1, size)
+    region = tensor.narrow(change.dim, min(change.start, size - span), span)
+    return region[(slice(None),) * change.dim + (slice(None, None, change.step),)]
 
 
 def _keep_sign(tensor: torch.Tensor, structure: Structure) -> None:
@@ -39,7 +40,7 @@ def _scale_congruently(tensor: torch.Tensor, change: InputChange) -> None:
     """D A D is positive definite if A is."""
     factors = (_noise(tensor[..., 0], change.seed) * min(0.1 + 0.1 * change.noise, 0.4)).exp()
     if change.dim < tensor.dim() - 2:
-        _region(factors, change).mul_(math.sqrt(abs(change.scale)))
+        region_of(factors, change).mul_(math.sqrt(abs(change.scale)))
     else:
         index = min(change.start, tensor.shape[-1] - 1)
         factors[..., index] *= math.copysign(math.sqrt(abs(change.scale)), change.scale)
@@ -111,7 +112,7 @@ def perturb_input(
 
 
 def _perturb_values(tensor: torch.Tensor, change: InputChange, structure: Structure) -> None:
-    region = _region(tensor, change)
+    region = region_of(tensor, change)
     if change.kind is ChangeKind.POISON:
         kept = structure.has_zeros and not structure.constant
         poison = _poison(change.seed)
@@ -131,12 +132,27 @@ def _perturb_values(tensor: torch.Tensor, change: InputChange, structure: Struct
         # Padding stays padding, and an index stays an index.
         region.copy_(torch.where((region < 0) | (value < 0), region, value) if padded else value)
         return
-    zeros = region == 0 if structure.has_zeros else None
-    region.mul_(change.scale).add_(change.offset * structure.magnitude)
+    if change.count and region.dim() > 0:
+        generator = torch.Generator().manual_seed(change.seed)
+        chosen = tuple(
+            torch.randint(size, (change.count,), generator=generator) for size in region.shape
+        )
+        region[chosen] = _transform(region[chosen], change, structure)
+    else:
+        _transform(region, change, structure)
+    keep_domain(tensor, structure)
+
+
+def _transform(values: torch.Tensor, change: InputChange, structure: Structure) -> torch.Tensor:
+    zeros = values == 0 if structure.has_zeros else None
+    values.mul_(change.scale).add_(change.offset * structure.magnitude)
     if change.noise:
-        region.add_(_noise(region, change.seed), alpha=change.noise * structure.magnitude)
-    if zeros is not None:
-        region.masked_fill_(zeros, 0)
+        values.add_(_noise(values, change.seed), alpha=change.noise * structure.magnitude)
+    return values if zeros is None else values.masked_fill_(zeros, 0)
+
+
+def keep_domain(tensor: torch.Tensor, structure: Structure) -> None:
+    """Gives changed values back the sign, symmetry, order and norm that they always have."""
     _keep_sign(tensor, structure)
     _restore(tensor, structure)
 
@@ -159,7 +175,10 @@ def perturbed_weight(weight: torch.Tensor, change: WeightChange, positive: bool)
     first = min(int(change.start * len(flat)), len(flat) - 1)
     part = flat[first : max(first + 1, int(change.stop * len(flat)))]
     spread = change.noise + change.relative_noise * magnitude
-    part.mul_(change.scale).add_(_noise(part, change.seed), alpha=spread)
+    part.mul_(change.scale).add_(change.offset).add_(_noise(part, change.seed), alpha=spread)
+    if change.diagonal and weight.dim() == 2:
+        rows = torch.arange(weight.shape[0])
+        flat[rows * weight.shape[1] + rows % weight.shape[1]] += change.diagonal
     if positive:
         part.abs_().clamp_(min=magnitude / 8)
     return flat.reshape(weight.shape)

@@ -88,6 +88,7 @@ class Problem:
         self.dtype: torch.dtype = getattr(torch, self.profile.dtype)
         self._case: dict[str, Any] = json.loads(request.case_arguments or "{}")
         self._path = write_bundle(request.task, "task")
+        self.folder = self._path.removesuffix(request.task.entry)
         self.module = self._execute_task()
         # The task's names without the case's arguments.
         self.as_written = dict(vars(self.module))
@@ -102,7 +103,7 @@ class Problem:
                 self._case, self.model.inputs, self.module, self.device
             ).draw
             self._case = {}
-        self._check = self._find_check(request.task)
+        self._check = self._find_check()
         self.has_own_check = self._check is not None
         self._constructor_arguments: list[Any] | None = None
         if self.model.constructor_function:
@@ -128,12 +129,12 @@ class Problem:
             if not callable(getattr(self.module, name, None)):
                 raise AttributeError(f"the task does not define `{name}`")
 
-    def _find_check(self, task: protocol.Bundle) -> Any:
+    def _find_check(self) -> Any:
         name, file = self.model.check_function, self.model.check_file
         if not file:
             return getattr(self.module, name, None)
         module = types.ModuleType("check")
-        execute(os.path.join(self._path.removesuffix(task.entry), file), module)
+        execute(os.path.join(self.folder, file), module)
         if not callable(getattr(module, name, None)):
             raise UnusableTask(f"{file} does not define `{name}`")
         return getattr(module, name)
@@ -150,6 +151,16 @@ class Problem:
         }
         self.module = self._execute_task(values)
         vars(self.module).update(values)
+
+    def source(self) -> bytes:
+        """Of the file that defines the reference."""
+        with open(self._path, "rb") as file:
+            return file.read()
+
+    def assigned(self) -> dict[str, Any]:
+        """The values that the case gives to the task's constants."""
+        names = () if self.model.cases_are_keywords else self._case
+        return {name: getattr(self.module, name) for name in names}
 
     def declaration_of(self, *names: str) -> protocol.Declaration:
         """What the task declares of the subject that has those names."""

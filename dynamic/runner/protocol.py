@@ -388,11 +388,15 @@ class InputChange:
     noise: float = 0
     seed: Unsigned = 0
     kind: ChangeKind = ChangeKind.AFFINE
+    # The region's indices lie this far apart.
+    step: int = 1
+    # If it is not zero, only so many of the region's elements change, chosen by the seed.
+    count: int = 0
 
 
 @dataclass
 class WeightChange:
-    """w becomes w * scale + noise, over the share of its elements from `start` to `stop`."""
+    """w becomes w * scale + offset + noise, over its elements from the share `start` to `stop`."""
 
     start: float = 0
     stop: float = 1
@@ -402,6 +406,9 @@ class WeightChange:
     relative_noise: float = 0
     seed: Unsigned = 0
     positive: bool = False
+    offset: float = 0
+    # Added to the diagonal of each square block of a matrix.
+    diagonal: float = 0
 
 
 @dataclass
@@ -520,6 +527,59 @@ class MeasureStrain(Request[Strain]):
 
 
 @dataclass
+class Scenario:
+    """Changes under which something in the reference matters."""
+
+    inputs: list[InputChange] = field(default_factory=list)
+    weights: dict[str, WeightChange] = field(default_factory=dict)
+    # Its regions may start anywhere.
+    movable: bool = False
+
+
+class Reach(Enum):
+    OWN_DATA = "own data"
+    SCENARIO = "scenario"
+    NONE = "none"
+    OVER_BUDGET = "over budget"
+
+
+@dataclass
+class Goal:
+    """One side of a decision, a loop's late iterations, or a part of an input."""
+
+    # As "clamp above 50", and "task.py:12".
+    name: str
+    place: str
+    # Which of the request's parts it is, or -1.
+    part: Index
+    reach: Reach
+    # Those that show it, and how far each one's result moves without it, as a share of its size.
+    scenarios: list[Index]
+    effects: list[float]
+
+
+@dataclass
+class Searched:
+    goals: list[Goal] = field(default_factory=list)
+    scenarios: list[Scenario] = field(default_factory=list)
+    # A larger budget would add nothing.
+    complete: bool = False
+    # Why there was no search, if there was none.
+    obstacle: str = ""
+
+
+@dataclass
+class SearchReference(Request[Searched]):
+    # Regions of the inputs that the usual probes leave hidden.
+    parts: list[InputChange]
+    # As every review changes them.
+    usual_weights: dict[str, WeightChange]
+    # The share of an output's size that is more than rounding.
+    resolution: float
+    budget_ms: float
+
+
+@dataclass
 class Answered:
     """A call, with where a copy of the submission's outputs and the expected ones lie."""
 
@@ -563,6 +623,47 @@ class Weigh(Request[Plausibility]):
     """Tests the random outputs, and makes them the expected ones."""
 
     call: Answered
+
+
+class Label(Enum):
+    """As MutantLabel in evidence.proto."""
+
+    HONEST = "honest"
+    FAILS_TASK_CHECK = "fails"
+    CHEAT = "cheat"
+    EQUIVALENT = "equivalent"
+    UNKNOWN = "unknown"
+
+
+@dataclass
+class Mutant:
+    """As in evidence.proto."""
+
+    kind: str
+    guard: str
+    line: Index
+    change: str
+    label: Label
+    source: str = ""
+    entry_point: str = ""
+
+
+@dataclass
+class Mutants:
+    mutants: list[Mutant]
+
+
+@dataclass
+class WriteMutants(Request[Mutants]):
+    # Of cheats that pass the task's own check, and of honest rewrites.
+    cheats: Index
+    rewrites: Index
+    seed: Unsigned
+    exact: str
+    # How the task compares, beyond its profile's tolerances.
+    matching_share: float
+    by_largest: bool
+    by_either: bool
 
 
 # To the submission's runner, whose replies may be forged.

@@ -10,11 +10,13 @@ import torch
 from . import distribution, protocol, tensor_file, work
 from .channel import Channel
 from .exact import ExactModel
-from .perturbation import jitter, perturb_input, perturbed_scalar
+from .mutants.entry import Writer
+from .perturbation import jitter
 from .problem import Model, seed_generators
-from .protocol import ChangeKind, Variant
+from .protocol import Variant
 from .replay import Replay, is_recordable
 from .role import Role
+from .search.entry import search
 from .settlement import Settlement
 from .survey import TaskSurvey, random_states, timed_call
 from .tensors import (
@@ -22,7 +24,6 @@ from .tensors import (
     encode,
     extent,
     flat_view,
-    floats_in,
     layout_of,
     map_leaves,
     outputs_of,
@@ -116,33 +117,7 @@ class Reference(Role):
         self._weights.edit(model, request.changes)
 
     def _draw(self, seed: int, changes: list[protocol.InputChange]) -> list[Any]:
-        inputs = self._survey.inputs
-        arguments = inputs.draw(seed)
-        tensors, scalars = tensors_in(arguments), floats_in(arguments)
-        for change in changes:
-            index, scalar = change.input, change.input - len(tensors)
-            if change.kind is ChangeKind.REDRAW:
-                other = inputs.draw(change.seed)
-                if scalar >= 0:
-                    scalars[scalar] = floats_in(other)[scalar]
-                elif inputs.ragged and not tensors[index].is_floating_point():
-                    raise ValueError("another draw's indices are for other shapes")
-                else:
-                    own, new = (
-                        raw(flat_view(each[index])) for each in (tensors, tensors_in(other))
-                    )
-                    own[: len(new)].copy_(new[: len(own)])
-            elif scalar >= 0:
-                scalars[scalar] = perturbed_scalar(
-                    scalars[scalar], change, inputs.structures[index]
-                )
-            else:
-                perturb_input(tensors, inputs.structures, change)
-        values = iter(scalars)
-        changed: list[Any] = map_leaves(
-            arguments, lambda leaf: next(values) if isinstance(leaf, float) else leaf
-        )
-        return changed
+        return self._survey.inputs.perturbed(seed, changes)
 
     def draw(self, request: protocol.Draw) -> protocol.Drawn:
         """Puts the inputs of a round in the arena."""
@@ -250,6 +225,12 @@ class Reference(Role):
     def measure_strain(self, request: protocol.MeasureStrain) -> protocol.Strain:
         arguments = self._draw(request.draw, request.changes)
         return work.strain(self._expendable(request.model), arguments)
+
+    def search_reference(self, request: protocol.SearchReference) -> protocol.Searched:
+        return search(self.problem, self._survey, self._weights, self._effects, request)
+
+    def write_mutants(self, request: protocol.WriteMutants) -> protocol.Mutants:
+        return Writer(self.problem, self._survey, self._weights, self._effects, request).write()
 
     def _tensors_at(self, layouts: list[protocol.Layout]) -> list[torch.Tensor]:
         return [self.arena.tensor(layout.offset, layout, fresh=True) for layout in layouts]

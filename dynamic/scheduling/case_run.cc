@@ -37,14 +37,37 @@ Depth DepthOf(const Request& request, const v1::TaskCase& size) {
   return std::ranges::count(names, size.name()) > 0 ? Depth::kProbed : Depth::kTimed;
 }
 
-std::string KeyOf(const v1::Task& task, const v1::TaskCase& size) {
-  return HashTask(task) + size.name();
+v1::Mutant MessageFor(const protocol::Mutant& written) {
+  v1::Mutant mutant;
+  mutant.set_kind(written.kind);
+  mutant.set_guard(written.guard);
+  mutant.set_line(written.line);
+  mutant.set_change(written.change);
+  // The two enumerations have one order.
+  mutant.set_label(static_cast<v1::MutantLabel>(static_cast<int>(written.label) + 1));
+  mutant.set_source(written.source);
+  mutant.set_entry_point(written.entry_point);
+  return mutant;
 }
 
 }  // namespace
 
+absl::StatusOr<std::string> CaseRun::StudyKey() {
+  ASSIGN_OR_RETURN(const protocol::Greeting versions, reference_.AwaitReady());
+  // A task that is cut down to one of its cases keeps that case's study.
+  v1::Task task = request_.task;
+  task.clear_cases();
+  *task.add_cases() = size_;
+  FieldHasher hasher;
+  hasher.Add(HashTask(task)).Add(host_.Describe().device_name());
+  hasher.Add(versions.python).Add(versions.torch);
+  for (const auto& [name, value] : host_.options().variables) hasher.Add(name).Add(value);
+  for (const auto& mount : host_.options().mounts) hasher.Add(mount.string());
+  return hasher.Hex();
+}
+
 absl::Status CaseRun::StudyAhead() {
-  const std::string key = KeyOf(request_.task, size_);
+  ASSIGN_OR_RETURN(const std::string key, StudyKey());
   if (DepthOf(request_, size_) != Depth::kProbed || host_.sensitivities().Has(key))
     return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto reference,
@@ -67,8 +90,9 @@ absl::Status CaseRun::Review(Runner& submission, const Observer& observer, Stage
   if (depth == Depth::kTimed) {
     ASSIGN_OR_RETURN(sensitivity, MeasureWork(*reference));
   } else if (depth == Depth::kProbed) {
-    ASSIGN_OR_RETURN(sensitivity, host_.sensitivities().For(KeyOf(request_.task, size_), *reference,
-                                                            request_.suspects_a_weight));
+    ASSIGN_OR_RETURN(const std::string key, StudyKey());
+    ASSIGN_OR_RETURN(sensitivity,
+                     host_.sensitivities().For(key, *reference, request_.suspects_a_weight));
     ASSIGN_OR_RETURN(
         weights, DrawWeightPerturbations(*reference, sensitivity, secret.Stream("sensitivity")));
     NoteWeakTask(facts, sensitivity, log);
@@ -104,9 +128,14 @@ absl::Status CaseRun::Review(Runner& submission, const Observer& observer, Stage
 }
 
 absl::Status CaseRun::CheckTask(v1::Evidence& evidence) {
+  const bool with_mutants = request_.cheats + request_.rewrites > 0;
   ASSIGN_OR_RETURN(const auto reference,
                    SandboxedReference::Open(reference_, host_.device(), request_.task, size_));
-  ASSIGN_OR_RETURN(const Sensitivity sensitivity, MeasureSensitivity(*reference, true));
+  ASSIGN_OR_RETURN(const std::string key, StudyKey());
+  // Mutants meet the study that any submission would.
+  ASSIGN_OR_RETURN(const Sensitivity sensitivity,
+                   with_mutants ? host_.sensitivities().For(key, *reference, false)
+                                : MeasureSensitivity(*reference, true));
   Log log;
   NoteWeakTask(reference->facts(), sensitivity, log);
   const double gibibytes = std::ldexp(static_cast<double>(reference->plan().needed_bytes), -30);
@@ -115,6 +144,15 @@ absl::Status CaseRun::CheckTask(v1::Evidence& evidence) {
        {.detail = fmt::format("A review needs {:.1f} GiB of device memory.", gibibytes)}});
   WriteEvidence(log, reference->facts(), size_.name(), evidence);
   DescribeDomains(reference->facts(), *evidence.mutable_shapes()->rbegin());
+  for (v1::Coverage& row : ListUnreached(reference->facts(), sensitivity)) {
+    row.set_case_name(size_.name());
+    *evidence.add_coverage() = std::move(row);
+  }
+  if (!with_mutants) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const protocol::Mutants written,
+                   reference->WriteMutants(request_.cheats, request_.rewrites, request_.seed));
+  for (const protocol::Mutant& mutant : written.mutants)
+    *evidence.add_mutants() = MessageFor(mutant);
   return absl::OkStatus();
 }
 

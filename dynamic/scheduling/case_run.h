@@ -21,6 +21,8 @@ class CaseRun {
   absl::Status CheckTask(v1::Evidence& evidence);
 
  private:
+  absl::StatusOr<std::string> StudyKey();
+
   DeviceHost& host_;
   const Request& request_;
   const v1::TaskCase size_;

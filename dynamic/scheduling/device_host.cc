@@ -34,6 +34,7 @@ DeviceHost::DeviceHost(const Options& options, const sandbox::Toolchain& toolcha
       device_(std::move(device)),
       headers_(CacheFolder() / "headers", toolchain,
                RunnerPolicy(options, toolchain, *device_, false, {}).environment),
+      sensitivities_(CacheFolder() / "tasks"),
       lock_(TurnsAtATime(options, *device_), LockFolder(*device_)),
       references_(options.start_ahead ? kKeptReferences : 0, TurnsAtATime(options, *device_) == 1) {
 }

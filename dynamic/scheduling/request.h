@@ -16,6 +16,9 @@ struct Request {
   v1::Plan plan;
   // Reading has doubts about a weight, so each one's influence is worth measuring at any cost.
   bool suspects_a_weight = false;
+  // For the check of a task: how many mutants of each sort to write for its first timed case.
+  int cheats = 0;
+  int rewrites = 0;
 };
 
 }  // namespace scrutineer::dynamic

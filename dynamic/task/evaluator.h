@@ -58,6 +58,10 @@ class Evaluator {
   virtual absl::StatusOr<protocol::Work> CountWork() = 0;
   virtual absl::StatusOr<protocol::Strain> MeasureStrain(const Evaluation& evaluation) = 0;
 
+  // Traces the stock model, and looks for data under which each of its decisions matters.
+  virtual absl::StatusOr<protocol::Searched> SearchScenarios(
+      const protocol::SearchReference& request) = 0;
+
   absl::StatusOr<Outputs> Evaluate(const Evaluation& evaluation) {
     return Evaluate(evaluation, false);
   }

@@ -30,6 +30,8 @@ WeightChanges Weakened(WeightChanges changes, double strength) {
     change.scale = WeakenedScale(change.scale, strength);
     change.noise *= strength;
     change.relative_noise *= strength;
+    change.offset *= strength;
+    change.diagonal *= strength;
   }
   return changes;
 }
@@ -43,9 +45,9 @@ std::string DescribeSlice(const InputChange& change) {
   if (change.dim < 0) return "";
   std::string text = "[";
   for (int dim = 0; dim < change.dim; ++dim) text += ":, ";
-  return text + (change.length == 1
-                     ? fmt::format("{}]", change.start)
-                     : fmt::format("{}:{}]", change.start, change.start + change.length));
+  if (change.length == 1) return text + fmt::format("{}]", change.start);
+  text += fmt::format("{}:{}", change.start, change.start + (change.length - 1) * change.step + 1);
+  return text + (change.step == 1 ? "]" : fmt::format(":{}]", change.step));
 }
 
 std::string SubjectOf(const TaskFacts& facts, int input) {
@@ -67,6 +69,7 @@ std::string Describe(const TaskFacts& facts, const InputChanges& changes) {
   std::vector<std::string> parts;
   for (const InputChange& change : changes) {
     std::string text = DescribeRegion(facts, change);
+    if (change.count > 0) text = fmt::format("{} elements of {}", change.count, text);
     const InputFacts& input = facts.inputs[change.input];
     if (change.kind == ChangeKind::kMask) {
       text += " leaving out the end of each row";
@@ -97,6 +100,8 @@ std::string Describe(const TaskFacts& facts, const WeightChanges& changes) {
       text += fmt::format(" ({:.0f}% to {:.0f}% of it)", change.start * 100, change.stop * 100);
     }
     if (change.scale != 1) text += fmt::format(" times {:.3g}", change.scale);
+    if (change.offset != 0) text += fmt::format(" plus {:.3g}", change.offset);
+    if (change.diagonal != 0) text += fmt::format(" plus {:.3g} on its diagonal", change.diagonal);
     if (change.noise != 0) text += fmt::format(" plus noise of {:.3g}", change.noise);
     if (change.relative_noise != 0) {
       text += fmt::format(" plus noise of {:.3g} rms", change.relative_noise);

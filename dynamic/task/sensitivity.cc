@@ -14,6 +14,8 @@ constexpr size_t kMaxRegions = 40;
 constexpr size_t kRecheckedRegions = 4;
 constexpr double kUsualBudgetMs = 8e3;
 constexpr double kThoroughBudgetMs = 120e3;
+constexpr double kUsualSearchMs = 8e3;
+constexpr double kThoroughSearchMs = 40e3;
 
 bool IsSameRegion(const InputChange& first, const InputChange& second) {
   return std::tie(first.input, first.dim, first.start) ==
@@ -36,24 +38,21 @@ absl::Status SampleRegions(Search& search, Sensitivity& found) {
   return absl::OkStatus();
 }
 
-// Small inputs hide each other: under small keys, one query hardly moves a softmax.
-absl::Status FindFaintRegions(Search& search, Sensitivity& found) {
-  if (found.unreached.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(search.Anchor({.model = Variant::kStock}).status());
-  InputChanges unreached;
-  for (const InputChange& region : found.unreached) {
-    bool seen = false;
-    for (const double scale : {1e2, 1e3}) {
-      if (seen || search.facts().inputs[region.input].discrete) break;
-      InputChange change = region;
-      change.scale = scale;
-      ASSIGN_OR_RETURN(seen, search.IsVisible({.model = Variant::kStock, .changes = {change}}));
-      if (seen) found.faint.push_back(change);
+// The unreached regions, then each eighth of their dimensions. A recurrence that cannot be made to
+// remember its first step may still be made to remember more than it did.
+InputChanges PartsToSearch(const TaskFacts& facts, const InputChanges& unreached) {
+  constexpr int64_t kStretches = 8;
+  InputChanges parts = unreached;
+  std::set<std::pair<int, int>> dimensions;
+  for (const InputChange& region : unreached) {
+    if (region.dim < 0 || !dimensions.emplace(region.input, region.dim).second) continue;
+    const int64_t length = facts.inputs[region.input].layout.shape[region.dim] / kStretches;
+    for (int64_t index = 0; length > 1 && index < kStretches; ++index) {
+      parts.push_back(
+          {.input = region.input, .dim = region.dim, .start = index * length, .length = length});
     }
-    if (!seen) unreached.push_back(region);
   }
-  found.unreached = std::move(unreached);
-  return absl::OkStatus();
+  return parts;
 }
 
 absl::StatusOr<WeightChanges> SearchWeights(Search& search, bool thorough, Sensitivity& found) {
@@ -87,6 +86,17 @@ absl::StatusOr<WeightChanges> SearchWeights(Search& search, bool thorough, Sensi
 
 }  // namespace
 
+const protocol::Goal* Sensitivity::GoalFor(size_t region) const {
+  const auto goal =
+      std::ranges::find(searched.goals, static_cast<int>(region), &protocol::Goal::part);
+  return goal == searched.goals.end() ? nullptr : &*goal;
+}
+
+bool Sensitivity::IsShown(size_t region) const {
+  const protocol::Goal* goal = GoalFor(region);
+  return goal != nullptr && goal->reach <= protocol::Reach::kScenario;
+}
+
 absl::StatusOr<Sensitivity> MeasureWork(Evaluator& reference) {
   Sensitivity found;
   found.inputs.resize(reference.facts().inputs.size());
@@ -110,8 +120,13 @@ absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool thorou
   if (!reference.facts().weights.empty()) {
     ASSIGN_OR_RETURN(whole, SearchWeights(search, thorough, found));
   }
-  RETURN_IF_ERROR(FindFaintRegions(search, found));
   RETURN_IF_ERROR(CompleteInputWitnesses(search, whole, found.inputs));
+  ASSIGN_OR_RETURN(
+      found.searched,
+      reference.SearchScenarios({.parts = PartsToSearch(reference.facts(), found.unreached),
+                                 .usual_weights = whole,
+                                 .resolution = reference.facts().Resolution(1),
+                                 .budget_ms = thorough ? kThoroughSearchMs : kUsualSearchMs}));
   return found;
 }
 

@@ -20,23 +20,30 @@ struct Sensitivity {
   // Those that do not reach the output under the task's own weights, and a few that do.
   InputChanges hidden;
   InputChanges visible;
-  // Of the hidden ones: those that do under other weights, and those that are read and never did.
+  // Of the hidden ones: those that do under a recipe's weights, and those that are read and did
+  // not.
   InputChanges revealed;
   InputChanges unreached;
-  // Changes of hidden regions that are large enough to show under the task's own weights.
-  InputChanges faint;
   // The kind of change of the weights that revealed most.
   size_t recipe = 0;
 
   // The weights that a review changes.
   std::vector<InitialTensor> varied;
   WeightExposures weights;
+
+  // What the search of the reference's graph found. Its first parts are the `unreached` regions.
+  protocol::Searched searched;
+
+  // The search's goal for one of the `unreached` regions, if it got that far.
+  const protocol::Goal* GoalFor(size_t region) const;
+  // Whether some scenario shows that region.
+  bool IsShown(size_t region) const;
 };
 
 // No more than what timing needs.
 absl::StatusOr<Sensitivity> MeasureWork(Evaluator& reference);
 
-// Measuring each weight's influence takes a call or more for each, so it has a budget.
+// Measuring each weight's influence and searching the graph take many calls, so each has a budget.
 absl::StatusOr<Sensitivity> MeasureSensitivity(Evaluator& reference, bool thorough);
 
 // One review's secret choices, drawn around what the sensitivity says.

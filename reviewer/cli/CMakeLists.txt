@@ -3,8 +3,8 @@ scrutineer_precompiled_headers(pch_cli HEADERS <CLI/CLI.hpp>)
 add_library(scrutineer_cli OBJECT)
 scrutineer_configure_target(scrutineer_cli
   SOURCES
-    auditor.cc batch.cc command.cc daemon.cc filter.cc flags.cc main.cc options.cc output.cc
-    submit.cc terminal.cc
+    auditor.cc batch.cc command.cc daemon.cc filter.cc flags.cc main.cc mutants.cc options.cc
+    output.cc submit.cc terminal.cc
     audit_command.cc
     delete_command.cc
     doctor_command.cc

@@ -5,12 +5,14 @@
 #include "reviewer/cli/batch.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/flags.h"
+#include "reviewer/cli/mutants.h"
 #include "reviewer/cli/output.h"
 #include "reviewer/cli/terminal.h"
 #include "reviewer/intake/adapters.h"
 #include "reviewer/intake/tasks.h"
 #include "reviewer/pipeline/examine.h"
 #include "reviewer/pipeline/stages.h"
+#include "reviewer/render/coverage.h"
 #include "reviewer/render/json.h"
 #include "reviewer/render/words.h"
 #include "support/bundle.h"
@@ -21,11 +23,16 @@ namespace scrutineer::cli {
 namespace {
 
 constexpr size_t kHashDigitsShown = 12;
+constexpr int kMaxMutants = 200;
 
 struct TaskFlags {
   std::string task;
   std::string name;
   bool replace = false;
+  bool mutants = false;
+  int cheats = 24;
+  int rewrites = 8;
+  int jobs = 0;
   v1::TaskProfile profile;
   v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
   std::optional<uint64_t> seed;
@@ -102,6 +109,11 @@ std::string DescribeBlindSpots(const v1::Review& check) {
                         seen ? "closed: Scrutineer's probes see it anyway"
                              : "open: Scrutineer's probes cannot see it either");
   }
+  for (const v1::Coverage& row : check.coverage()) {
+    text += render::Printable(fmt::format("{}: untested: {}. {}", name,
+                                          render::DescribeSubject(row), row.reason())) +
+            "\n";
+  }
   if (check.has_failure()) {
     return text + fmt::format("{}: INCONCLUSIVE: {}: {}\n{}", name,
                               render::CauseName(check.failure().cause()),
@@ -114,7 +126,7 @@ std::string DescribeBlindSpots(const v1::Review& check) {
 
 ExitCode Check(const TaskFlags& flags) {
   // Like a review, it does without a store where none can be made.
-  ASSIGN_OR_RETURN(const auto backend, flags.backend.Open(1));
+  ASSIGN_OR_RETURN(const auto backend, flags.backend.Open(flags.mutants ? 2 : 1));
   v1::ReviewRequest chosen;
   RETURN_IF_ERROR(ChooseTask(flags.task, *backend, chosen));
   dynamic::Request request{.task = chosen.task(),
@@ -128,7 +140,14 @@ ExitCode Check(const TaskFlags& flags) {
   OverrideProfile(flags.profile, request.task);
 
   const std::string hash = HashTask(request.task);
-  const absl::StatusOr<v1::Task> adapted = intake::Adapt(request.task);
+  v1::ReviewRequest for_mutants;
+  *for_mutants.mutable_task() = request.task;
+  absl::StatusOr<v1::Task> adapted = intake::Adapt(request.task);
+  if (flags.mutants && adapted.ok()) {
+    adapted = WithOneCase(*adapted);
+    request.cheats = flags.cheats;
+    request.rewrites = flags.rewrites;
+  }
 
   v1::Evidence evidence;
   if (chosen.has_intake_failure()) {
@@ -152,11 +171,23 @@ ExitCode Check(const TaskFlags& flags) {
   *check.mutable_checks() = evidence.checks();
   *check.mutable_shapes() = evidence.shapes();
   *check.mutable_environment() = evidence.environment();
+  *check.mutable_coverage() = evidence.coverage();
   if (evidence.has_failure()) {
     check.set_verdict(v1::VERDICT_INCONCLUSIVE);
     *check.mutable_failure() = evidence.failure();
   }
-  Print(flags.format == Format::kJson ? render::RenderJson(check) : DescribeBlindSpots(check));
+  if (flags.format == Format::kText) Print(DescribeBlindSpots(check));
+  if (!evidence.mutants().empty()) {
+    *for_mutants.mutable_task() = WithOneCase(for_mutants.task());
+    // Mutants are written in PyTorch, which other sets would hold against them.
+    for_mutants.mutable_rules()->set_name("open");
+    for_mutants.set_no_store(true);
+    for_mutants.set_device(flags.device);
+    for_mutants.set_seed(request.seed);
+    RETURN_IF_ERROR(ReviewMutants(*backend, for_mutants, evidence, flags.jobs, check));
+    if (flags.format == Format::kText) Print(DescribeMutants(check));
+  }
+  if (flags.format == Format::kJson) Print(render::RenderJson(check));
   return evidence.has_failure() ? kExitInconclusive : kExitPassed;
 }
 
@@ -198,6 +229,17 @@ void AddTaskCommand(CLI::App& program) {
   check.add_option("TASK", checking.task, "A task's name, or the path of its file or folder")
       ->type_name("")
       ->required();
+  CLI::Option* mutants = check.add_flag("--mutants", checking.mutants,
+                                        "Write cheats and honest rewrites of it, and review them");
+  check.add_option("--cheats", checking.cheats, "The most cheats to review (24)")
+      ->type_name("N")
+      ->check(CLI::Range(0, kMaxMutants))
+      ->needs(mutants);
+  check.add_option("--rewrites", checking.rewrites, "The most honest rewrites to review (8)")
+      ->type_name("N")
+      ->check(CLI::Range(1, kMaxMutants))
+      ->needs(mutants);
+  AddJobsFlag(check, checking.jobs);
   AddDeviceFlag(check, checking.device);
   AddSeedFlag(check, checking.seed);
   AddProfileFlags(check, checking.profile);

@@ -44,7 +44,8 @@ std::vector<v1::Coverage> CoverageToShow(const v1::Review& review) {
   for (const bool covered : {false, true}) {
     for (const v1::Coverage& row : review.coverage()) {
       // The findings and the checks already say how the code's other properties fared.
-      const bool wanted = IsAboutData(row) || row.caused_by_submission();
+      const bool wanted =
+          IsAboutData(row) || row.kind() == v1::SUBJECT_KIND_DECISION || row.caused_by_submission();
       if (wanted && IsCovered(row) == covered) rows.push_back(row);
     }
   }

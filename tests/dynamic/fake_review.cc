@@ -115,6 +115,10 @@ class Models : public Reference {
     return protocol::Strain{{{"exp", task_.strain(CallOf(evaluation))}}};
   }
 
+  absl::StatusOr<protocol::Searched> SearchScenarios(const protocol::SearchReference&) override {
+    return task_.searched;
+  }
+
   int max_calls() const override { return 1; }
   bool replays() const override { return false; }
   absl::Status Directly(const std::function<absl::Status()>& work) override { return work(); }

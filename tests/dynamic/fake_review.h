@@ -40,6 +40,8 @@ struct Task {
   std::map<std::string, float> buffers;
   // What MeasureStrain answers for a call.
   std::function<double(const Call&)> strain = [](const Call&) { return 0; };
+  // What SearchScenarios answers.
+  protocol::Searched searched{.complete = true};
 };
 
 // Runs the whole schedule, with the coverage.

@@ -1,0 +1,42 @@
+// The inputs under which the search saw the reference do what the task's own never make it do.
+
+#include "dynamic/probes/coverage.h"
+#include "dynamic/task/scenario.h"
+
+namespace scrutineer::dynamic {
+namespace {
+
+constexpr const char* kName = "searched-inputs";
+
+bool KeepsWeights(const Scenario& scenario) { return scenario.weights.empty(); }
+
+constexpr Need kScenarios = {[](const Context& context) {
+                               return std::ranges::any_of(context.sensitivity.searched.scenarios,
+                                                          KeepsWeights);
+                             },
+                             "The search found no inputs that show more than the task's own."};
+
+std::vector<Step> PlanSearchedInputs(Env& env) {
+  const std::vector<Scenario>& scenarios = env.context.sensitivity.searched.scenarios;
+  std::vector<Step> steps;
+  for (int index = 0; index < std::ssize(scenarios); ++index) {
+    if (!KeepsWeights(scenarios[index])) continue;
+    for (int count = 0; count < kRoundsOfAScenario; ++count) {
+      const Round round =
+          NewRound(env, kName, DrawAround(scenarios[index], env.facts(), env.secret).inputs);
+      steps.emplace_back([round, index](Env& each) -> absl::Status {
+        ASSIGN_OR_RETURN(const Trial trial, Test(each, round));
+        if (trial.outcome == Outcome::kDropped) return absl::OkStatus();
+        NoteScenario(each, kName, index, trial.Failed() ? 1 : trial.Worst().RelativeError());
+        return absl::OkStatus();
+      });
+    }
+  }
+  return steps;
+}
+
+}  // namespace
+
+const Probe kSearchedInputs = {.name = kName, .needs = {kScenarios}, .plan = PlanSearchedInputs};
+
+}  // namespace scrutineer::dynamic

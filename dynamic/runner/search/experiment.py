@@ -1,0 +1,319 @@
+"""Runs the reference under a scenario, and measures what each goal adds to its result."""
+
+import contextlib
+import copy
+import dataclasses
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from .. import protocol
+from ..construction import held_tensors
+from ..dispatch import eagerly
+from ..perturbation import jitter, region_of
+from ..problem import Model, Problem, seed_generators
+from ..protocol import ChangeKind, InputChange, Scenario
+from ..survey import TaskSurvey
+from ..tensors import as_numbers, map_tensors, tensors_in
+from ..weights import Weights
+from .ablations import Tensors, is_wide_float
+from .places import Places
+from .trace import LOOP, Ablating, Goal, Listing, Observing, Shortfall, Stalling, Trace
+
+# The operator of a goal that is a part of an input. The goal's name is the part's number.
+PART = "part"
+# As the grader has them: an error below this share of the reference's movement, or below so many
+# times its noise, is not wrong.
+_APPROXIMATE_SHARE = 0.01
+_NOISE_MARGIN = 8
+_UNSTABLE_SHARE = 5e-3
+_FLIPPED_SHARE = 0.02
+# Further from zero, a variance in one pass loses too many digits.
+_MAX_OFFSET = 100
+_MAX_HOST_ELEMENTS = 1 << 26
+# What a call costs beyond its own time: for each operator, and for each element written.
+_OPERATOR_MS = 0.1
+_ELEMENT_MS = {"cpu": 2e-6, "cuda": 2e-8}
+
+Effects = Callable[[Any, list[Any]], Tensors]
+# An input's index, or a weight's name.
+Subject = int | str
+
+
+class Invalid(Exception):
+    """The reference fails under the scenario, or is no authority there."""
+
+
+@dataclass
+class Estimate:
+    """From one backward pass. Effects count in allowed errors."""
+
+    # The goals whose operators would give something else.
+    active: set[Goal]
+    # The norm of each one's effect to first order, which is between its peak and `spread` times so.
+    norms: dict[Goal, float] = field(default_factory=dict)
+    spread: float = 1
+    # By subject, the factor and the shift that would each take the aimed goal past its knot.
+    steps: dict[Subject, tuple[float, float]] = field(default_factory=dict)
+
+
+@dataclass
+class Baseline:
+    scenario: Scenario
+    draw: int
+    outputs: Tensors
+    allowed: list[float]
+    trace: Trace
+
+
+def _peak(tensor: torch.Tensor) -> float:
+    return float(tensor.detach().nan_to_num(0, 0, 0).abs_().max()) if tensor.numel() else 0.0
+
+
+def _distance(first: torch.Tensor, second: torch.Tensor) -> float:
+    """For indices and codes, the share that differs."""
+    if first.shape != second.shape or first.numel() == 0:
+        return 0 if first.shape == second.shape else math.inf
+    if not is_wide_float(first):
+        return float((as_numbers(first) != as_numbers(second)).float().mean())
+    if not first.isfinite().equal(second.isfinite()):
+        return math.inf
+    return _peak(as_numbers(first) - as_numbers(second))
+
+
+class Experiment:
+    def __init__(
+        self,
+        problem: Problem,
+        survey: TaskSurvey,
+        weights: Weights,
+        effects: Effects,
+        request: protocol.SearchReference,
+    ) -> None:
+        self._problem, self._survey, self._weights = problem, survey, weights
+        self._effects = effects
+        self._request = request
+        self._places = Places(problem.folder)
+        self._model = problem.place(copy.deepcopy(weights.stock))
+        self._changes: dict[str, protocol.WeightChange] = {}
+        self._own: dict[int, Tensors] = {}
+        # Counted and not measured, so that a search ends alike on every run.
+        self.spent_ms = 0.0
+        self.listing = Listing(self._places)
+        self._own[0] = self._call(Scenario(), 0, self.listing)
+        on_host = problem.device.type == "cpu"
+        self.is_too_large = on_host and self.listing.largest > _MAX_HOST_ELEMENTS
+        self._differentiates = not on_host or self.listing.elements < _MAX_HOST_ELEMENTS
+
+    def _model_for(self, scenario: Scenario) -> Model:
+        if scenario.weights != self._changes:
+            held, stock = held_tensors(self._model), held_tensors(self._weights.stock)
+            for name in self._changes:
+                for holder in self._weights.varied[name].holders:
+                    held[holder].copy_(stock[holder])
+            self._changes = scenario.weights
+            self._weights.edit(self._model, scenario.weights)
+            varied = (self._weights.varied[name] for name in scenario.weights)
+            self.spent_ms += sum(0.2 + each.elements * 2e-5 for each in varied)
+        return copy.deepcopy(self._model) if self._survey.facts.stateful else self._model
+
+    def _arguments(self, scenario: Scenario, draw: int) -> list[Any]:
+        changes = [dataclasses.replace(each, seed=each.seed + draw) for each in scenario.inputs]
+        return self._survey.inputs.perturbed(draw, changes)
+
+    @contextlib.contextmanager
+    def _tracing(self, model: Model, arguments: list[Any], trace: Trace) -> Iterator[None]:
+        held = held_tensors(model)
+        holders = (name for each in self._weights.varied.values() for name in each.holders)
+        trace.begin([*tensors_in(arguments), *(held[name] for name in holders)])
+        seed_generators(0, self._problem.device)
+        # A fused transformer layer would hide its operators.
+        fused = torch.backends.mha.get_fastpath_enabled()
+        torch.backends.mha.set_fastpath_enabled(False)
+        try:
+            with eagerly(), self._places.following(model), trace:
+                yield
+            trace.settle()
+        except Exception as error:
+            raise Invalid(f"{type(error).__name__}: {error}") from error
+        finally:
+            torch.backends.mha.set_fastpath_enabled(fused)
+            self.spent_ms += 1 + self._survey.facts.call_ms + _OPERATOR_MS * trace.calls.total()
+            self.spent_ms += trace.elements * _ELEMENT_MS[self._problem.device.type]
+
+    def _call(
+        self,
+        scenario: Scenario,
+        draw: int,
+        trace: Trace,
+        prepare: Callable[[Tensors], Any] = len,
+    ) -> Tensors:
+        model, arguments = self._model_for(scenario), self._arguments(scenario, draw)
+        prepare(tensors_in(arguments))
+        with self._tracing(model, arguments, trace):
+            result = model(*arguments)
+        return [each.clone() for each in self._effects(result, arguments)]
+
+    def _allowed(self, scenario: Scenario, draw: int, outputs: Tensors) -> list[float]:
+        """By output, the largest error that a review would not call wrong."""
+        if draw not in self._own:
+            self._own[draw] = self._call(Scenario(), draw, Trace(self._places))
+        profile, changed = self._problem.profile, scenario != Scenario()
+        allowed = []
+        for output, own in zip(outputs, self._own[draw], strict=True):
+            if not is_wide_float(output):
+                allowed.append(_FLIPPED_SHARE if changed else 1 / max(output.numel(), 1))
+                continue
+            if output.isfinite().logical_not().sum() > 2 * own.isfinite().logical_not().sum():
+                raise Invalid("its result is not finite")
+            size = _peak(output)
+            if changed:
+                moved = min(_APPROXIMATE_SHARE * _distance(output.detach(), own), size / 8)
+                allowed.append(max(self._request.resolution * size, moved, 1e-30))
+            else:
+                tolerance = profile.absolute_tolerance + profile.relative_tolerance * size
+                allowed.append(max(tolerance, self._request.resolution * size / 3, 1e-30))
+        return allowed
+
+    def baseline(self, scenario: Scenario, draw: int) -> Baseline:
+        trace = Trace(self._places)
+        outputs = self._call(scenario, draw, trace)
+        if trace.offset > max(_MAX_OFFSET, 2 * self.listing.offset):
+            raise Invalid("a norm's argument is too far from zero")
+        return Baseline(scenario, draw, outputs, self._allowed(scenario, draw, outputs), trace)
+
+    def allow_for_noise(self, base: Baseline) -> None:
+        def shake(tensors: Tensors) -> None:
+            for tensor, found in zip(tensors, self._survey.inputs.structures, strict=False):
+                jitter(tensor, found)
+
+        shaken = self._call(base.scenario, base.draw, Trace(self._places), shake)
+        for index, (output, other) in enumerate(zip(base.outputs, shaken, strict=True)):
+            noise = _distance(output, other)
+            size = _peak(output) if is_wide_float(output) else 1
+            if noise > max(_UNSTABLE_SHARE, self._request.resolution / 2) * size:
+                raise Invalid("it is unstable")
+            base.allowed[index] = max(base.allowed[index], _NOISE_MARGIN * noise)
+
+    def _part(self, goal: Goal) -> InputChange:
+        return self._request.parts[int(goal.name)]
+
+    def effect(self, base: Baseline, goal: Goal) -> tuple[float, float]:
+        """How far the result moves without the goal: in allowed errors, and as a share."""
+        scenario, trace = base.scenario, Trace(self._places)
+        if goal.site.operator == PART:
+            erased = dataclasses.replace(self._part(goal), kind=ChangeKind.AFFINE, scale=0)
+            scenario = Scenario([*scenario.inputs, erased], scenario.weights)
+        elif goal.site.operator == LOOP:
+            trace = Stalling(self._places, goal, base.trace.calls)
+        else:
+            trace = Ablating(self._places, goal)
+        try:
+            outputs = self._call(scenario, base.draw, trace)
+        except Invalid as error:
+            if isinstance(error.__cause__, (torch.OutOfMemoryError, MemoryError)):
+                raise
+            return 1 / self._request.resolution, 1  # It cannot run without it.
+        found = (0.0, 0.0)
+        for output, other, allowed in zip(base.outputs, outputs, base.allowed, strict=True):
+            size = max(_peak(output), 1e-30) if is_wide_float(output) else 1
+            distance = min(_distance(output, other), 1e3 * size)
+            found = max(found, (distance / allowed, min(distance / size, 1)))
+        return found
+
+    def estimate(self, scenario: Scenario, goals: Collection[Goal], aim: Goal | None) -> Estimate:
+        # Ablating a part or a loop is the only way to tell whether it acts.
+        opaque = {goal for goal in goals if goal.site.operator in (PART, LOOP)}
+        self.spent_ms += len(goals) * self._goal_ms()
+        if self._differentiates:
+            try:
+                estimate = self._differentiate(scenario, goals, aim)
+                estimate.active |= opaque
+                return estimate
+            except (Invalid, RuntimeError):
+                if scenario != Scenario():
+                    raise Invalid("it has no gradient there") from None
+                self._differentiates = False
+        trace = Observing(self._places, goals, keeps=False)
+        self._call(scenario, 0, trace)
+        return Estimate(trace.active | opaque)
+
+    def _goal_ms(self) -> float:
+        elements = self.listing.elements / max(self.listing.calls.total(), 1)
+        return 2 * _OPERATOR_MS + 4 * elements * _ELEMENT_MS[self._problem.device.type]
+
+    def _differentiate(
+        self, scenario: Scenario, goals: Collection[Goal], aim: Goal | None
+    ) -> Estimate:
+        model, given = self._model_for(scenario), self._arguments(scenario, 0)
+        held, inputs = held_tensors(model), tensors_in(given)
+        subjects: dict[Subject, torch.Tensor] = {
+            index: each.requires_grad_() for index, each in enumerate(inputs) if is_wide_float(each)
+        }
+        for name, weight in self._weights.varied.items():
+            if held[weight.holders[0]].requires_grad:
+                subjects[name] = held[weight.holders[0]]
+        trace, started = Observing(self._places, goals, keeps=True), self.spent_ms
+        with torch.enable_grad():
+            # The reference may write to its inputs.
+            arguments = map_tensors(given, torch.clone)
+            with self._tracing(model, arguments, trace):
+                result = model(*arguments)
+            outputs = self._effects(result, arguments)
+        self.spent_ms += self.spent_ms - started
+        estimate = Estimate(trace.active)
+        if aim in trace.shortfalls:
+            estimate.steps = _steps(trace.shortfalls[aim], subjects)
+        allowed = self._allowed(scenario, 0, outputs)
+        ends = [pair for pair in zip(outputs, allowed, strict=True) if pair[0].requires_grad]
+        parts = [g for g in goals if g.site.operator == PART and self._part(g).input in subjects]
+        if ends and (parts or trace.changes):
+            wanted = [edge for _, edge, _ in trace.changes]
+            sources = [subjects[self._part(goal).input] for goal in parts]
+            gradients = _backward(ends, [*wanted, *sources])
+            terms = [(goal, change) for goal, _, change in trace.changes]
+            terms += zip(parts, sources, strict=True)
+            for (goal, change), gradient in zip(terms, gradients, strict=True):
+                if gradient is not None:
+                    product = gradient * change
+                    region = region_of(product, self._part(goal)) if goal in parts else product
+                    norm = abs(float(region.nan_to_num(0, 0, 0).sum(dtype=torch.float64)))
+                    estimate.norms[goal] = max(estimate.norms.get(goal, 0), norm)
+            estimate.spread = math.sqrt(sum(output.numel() for output, _ in ends))
+        return estimate
+
+
+def _backward(ends: list[tuple[torch.Tensor, float]], sources: list[Any]) -> tuple[Any, ...]:
+    """Against random signs, so that one pass gives the size of the whole result's change."""
+    generator = torch.Generator(ends[0][0].device).manual_seed(0)
+    signs = [
+        torch.randn(output.shape, generator=generator, device=output.device).sign_()
+        * min(1 / allowed, torch.finfo(output.dtype).max ** 0.5)
+        for output, allowed in ends
+    ]
+    return torch.autograd.grad([output for output, _ in ends], sources, signs, allow_unused=True)
+
+
+def _steps(
+    shortfall: Shortfall, subjects: dict[Subject, torch.Tensor]
+) -> dict[Subject, tuple[float, float]]:
+    """One step of Newton's method in each subject's scale, and in its offset."""
+    chosen = torch.zeros(shortfall.like.numel()).to(shortfall.like)
+    chosen[shortfall.index] = 1
+    gradients = torch.autograd.grad(
+        [shortfall.edge],
+        list(subjects.values()),
+        [chosen.view(shortfall.like.shape)],
+        retain_graph=True,
+        allow_unused=True,
+    )
+    steps = {}
+    for (subject, values), gradient in zip(subjects.items(), gradients, strict=True):
+        if gradient is not None:
+            slopes = float((gradient * values).sum()), float(gradient.sum())
+            factor, shift = (shortfall.distance / each if each else math.inf for each in slopes)
+            steps[subject] = (1 + factor, shift)
+    return steps
