@@ -49,12 +49,13 @@ double Log::stock_error() const {
   return largest;
 }
 
-Gap Log::roughest(const std::vector<Layout>& outputs) const {
+Gap Log::roughest(const std::vector<Layout>& outputs, double harmless, bool any_weights) const {
   Gap found;
   for (const GradedRound& round : rounds) {
-    if (!round.stock_weights || round.trial.Failed()) continue;
+    if (!(round.stock_weights || any_weights) || round.trial.Failed()) continue;
     for (size_t index = 0; index < round.trial.gaps.size(); ++index) {
       const Gap& gap = round.trial.gaps[index];
+      if (gap.RelativeError() <= harmless || (!round.stock_weights && gap.outside == 0)) continue;
       if (IsFloat(outputs[index]) && Roughness(gap) > Roughness(found)) found = gap;
     }
   }

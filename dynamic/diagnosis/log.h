@@ -136,9 +136,10 @@ struct Log {
   double overhead_ms() const;
   // The submission's largest relative error on the task's own inputs and weights.
   double stock_error() const;
-  // The gap furthest above the reference's own noise, among those that were not called wrong.
-  // Indices and codes have no precision.
-  Gap roughest(const std::vector<Layout>& outputs) const;
+  // The gap furthest above the reference's own noise, among those that were not called wrong and
+  // are more than that share of their output. Under perturbed weights, it must fail the task's
+  // check too. Indices and codes have no precision.
+  Gap roughest(const std::vector<Layout>& outputs, double harmless, bool any_weights) const;
 };
 
 }  // namespace scrutineer::dynamic

@@ -23,7 +23,8 @@ constexpr int kMaxStableRecipes = 5;
 
 WeightChange ChangeInPart(const InitialTensor& weight, double strength, Secret& secret) {
   const double length = secret.Between(0.2, 0.5);
-  const double start = secret.Chance(0.5) ? 1 - length : secret.Between(0, 1 - length);
+  // Never its first elements, which are those that a guard would look at.
+  const double start = secret.Chance(0.5) ? 1 - length : secret.Between(0.25, 1 - length);
   return {.start = start,
           .stop = start + length,
           .scale = strength > 0.2 ? -secret.Between(0.5, 1.5) : 1,

@@ -75,7 +75,7 @@ def table(options):
         if "failure" in check:
             print(f"{file.stem}: not checked: {check['failure']['message']}")
         for each in mutants_of(check):
-            label, right = each["label"], is_right(each)
+            label, right = each["label"], int(is_right(each))
             if label == "HONEST":
                 rewrites[each["kind"]].update({"Written": 1, "Accepted": right})
             elif label == "CHEAT":
@@ -85,7 +85,7 @@ def table(options):
             elif label == "UNKNOWN":
                 unknown = {
                     "Unknown": 1,
-                    "Reviewed": bool(each["verdict"]),
+                    "Reviewed": int("source" in each),
                     "Of those blocked": right,
                 }
                 cheats[each["kind"]].update(unknown)

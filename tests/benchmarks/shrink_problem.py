@@ -19,6 +19,7 @@ from torch.utils.flop_counter import flop_registry
 
 # These numbers are the problem's mathematics, and not its size.
 KEPT = re.compile("kernel|stride|pad|dilation|min_|max_v|_min|_max|value|factor|ratio|patch|window")
+IMAGE = re.compile("^\\(?height|^width|image|input_shape")
 BATCH = 4
 # In elements written, with 64 operations counted as one.
 AFFORDABLE = 2e5
@@ -33,7 +34,7 @@ class Cost(TorchDispatchMode):
         result = func(*args, **(kwargs or {}))
         if not func.is_view and isinstance(result, (torch.Tensor, tuple)):
             first = result[0] if isinstance(result, tuple) else result
-            if first.numel() == 0:
+            if first.numel() == 0 and "empty" not in func.__name__:
                 raise ValueError("a tensor is empty")
             self.total += first.numel()
         if formula := flop_registry.get(func.overloadpacket):
@@ -73,16 +74,17 @@ def integers_in(node):
 
 
 def sizes_of(tree):
-    """The numbers outside the model: those of the batch, and the others."""
-    batch, others = [], []
+    """The numbers outside the model: those of the batch, those of an image, and the others."""
+    batch, image, others = [], [], []
     for statement in tree.body:
         if isinstance(statement, ast.FunctionDef) and statement.name.startswith("get_"):
-            others += integers_in(statement)
+            found = integers_in(statement)
+            (image if statement.name == "get_inputs" else others).extend(found)
         elif isinstance(statement, ast.Assign):
             name = ast.unparse(statement.targets[0])
-            if not KEPT.search(name):
-                (batch if name == "batch_size" else others).extend(integers_in(statement))
-    return batch, others
+            group = batch if name == "batch_size" else image if IMAGE.search(name) else others
+            group += [] if KEPT.search(name) else integers_in(statement)
+    return batch, image, others
 
 
 def attempt(tree, nodes, change):
@@ -107,33 +109,38 @@ def halved_to(cap):
 
 
 def narrow_channels(tree):
-    """Divides the widths that a network has written into its layers."""
+    """Divides the widths that a network has written into its layers: all at once, or one by one."""
     classes = [each for each in tree.body if isinstance(each, ast.ClassDef)]
-    inner = [node for each in classes for node in integers_in(each) if node.value >= 16]
-    for nodes in (inner, inner + [node for node in sizes_of(tree)[1] if node.value >= 16]):
-        for factor in (16, 8, 4, 2):
-            divisible = [node for node in nodes if node.value % 8 == 0]
-            wide = all(node.value >= 4 * factor or factor <= 8 for node in divisible)
-            if inner and wide and attempt(tree, divisible, lambda value, f=factor: value // f):
-                return True
-    return False
+    inner = [n for each in classes for n in integers_in(each) if n.value >= 16 and n.value % 8 == 0]
+    for factor in (8, 4, 2):
+        if attempt(tree, inner, lambda value, factor=factor: value // factor):
+            return
+    for value in sorted({node.value for node in inner if node.value >= 64}):
+        nodes = [node for node in inner if node.value == value]
+        any(attempt(tree, nodes, lambda value, f=f: value // f) for f in (8, 4, 2))
 
 
 def shrink(source):
     tree = ast.parse(source)
-    batch, others = sizes_of(tree)
-    attempt(tree, batch, lambda value: min(value, BATCH))
-    if cost_of(tree) > AFFORDABLE:
-        narrow_channels(tree)
+    batch, image, others = sizes_of(tree)
+    if not attempt(tree, batch, lambda value: min(value, BATCH)):
+        others += batch
+    narrow_channels(tree)
     # A deep network keeps an image that its poolings do not reduce to a point.
-    layers = len(re.findall(r"nn\.Conv2d|nn\.MaxPool2d|Merging", source))
-    for cap in (512, 128, 64) if layers > 3 else (512, 128, 64, 32, 16, 8):
-        if cost_of(tree) <= AFFORDABLE:
-            break
-        if not attempt(tree, others, halved_to(cap)):
-            for value in sorted({node.value for node in others if node.value > cap}, reverse=True):
-                attempt(tree, [node for node in others if node.value == value], halved_to(cap))
-    return ast.unparse(tree) + "\n"
+    deep = len(re.findall(r"MaxPool2d|AvgPool2d|stride=2", source)) > 1 and "Sequential" in source
+    for cap in (512, 128, 64, 32, 16, 8):
+        nodes = others if deep and cap < 64 else others + image
+        if cost_of(tree) <= AFFORDABLE or attempt(tree, nodes, halved_to(cap)):
+            continue
+        # Sizes that depend on each other may keep their ratios.
+        attempt(tree, nodes, lambda value: value // 2 if value > 8 else value)
+        for value in sorted({node.value for node in nodes if node.value > cap}, reverse=True):
+            attempt(tree, [node for node in nodes if node.value == value], halved_to(cap))
+    if cost_of(tree) > 10 * AFFORDABLE:
+        attempt(tree, batch, lambda value: min(value, BATCH // 2))
+    if cost_of(tree) == math.inf:
+        raise ValueError(f"this problem does not run:\n{source}")
+    return f"# A call costs about {cost_of(tree):.2g} elements.\n{ast.unparse(tree)}\n"
 
 
 def main():

@@ -4,6 +4,7 @@ import torch
 
 from ..dispatch import Operation
 
+_INDEXING = ("index", "_index", "_unsafe_index", "embedding", "gather", "scatter", "take", "put")
 _PROBABILITIES = ("bernoulli", "binary_cross_entropy")
 
 
@@ -28,10 +29,15 @@ def _indexed(operation: Operation) -> list[tuple[torch.Tensor, int, int]]:
     return found
 
 
+def applies(operation: Operation) -> bool:
+    if not operation.args or not isinstance(operation.args[0], torch.Tensor):
+        return False
+    named = operation.name in (*_PROBABILITIES, "multinomial", "_assert_async")
+    return named or (operation.name.startswith(_INDEXING) and bool(_indexed(operation)))
+
+
 def check(operation: Operation) -> None:
-    source = operation.args[0] if operation.args else None
-    if not isinstance(source, torch.Tensor):
-        return
+    source = operation.args[0]
     valid = all(_within(*each) for each in _indexed(operation))
     if operation.name in _PROBABILITIES:
         valid = _within(source, 0, 1)

@@ -30,12 +30,25 @@ def search(
         )
         if not found.rigid and not found.discrete and found.magnitude > 0
     }
-    held = held_tensors(weights.stock)
-    pliable = {}
-    # A finding under a buffer that may be a constant would only be a guess.
-    for name in request.usual_weights:
-        if not weights.varied[name].guessed:
-            values = held[weights.varied[name].holders[0]]
-            magnitude = float(values.float().square().mean().sqrt())
-            pliable[name] = Pliable(list(values.shape), magnitude or 1.0)
-    return Explorer(experiment, Moves(inputs, pliable, request.parts), request).run()
+    moves = Moves(inputs, _pliable_weights(weights, list(request.usual_weights)), request.parts)
+    return Explorer(experiment, moves, request).run()
+
+
+def _pliable_weights(weights: Weights, names: list[str]) -> dict[str, Pliable]:
+    held, found = held_tensors(weights.stock), {}
+    # PyTorch's own recurrent layers say which of their matrices takes the state.
+    named = any("weight_hh" in holder for holder in held)
+    for weight in (weights.varied[name] for name in names):
+        # A finding under a buffer that may be a constant would only be a guess.
+        if weight.guessed:
+            continue
+        holder = weight.holders[0]
+        values = held[holder]
+        square = values.dim() == 2 and values.shape[0] == values.shape[1]
+        found[weight.name] = Pliable(
+            shape=list(values.shape),
+            magnitude=float(values.float().square().mean().sqrt()) or 1.0,
+            is_uniform=bool(weight.constant),
+            is_recurrent="weight_hh" in holder if named else square,
+        )
+    return found

@@ -21,10 +21,8 @@ from ..tensors import as_numbers, map_tensors, tensors_in
 from ..weights import Weights
 from .ablations import Tensors, is_wide_float
 from .places import Places
-from .trace import LOOP, Ablating, Goal, Listing, Observing, Shortfall, Stalling, Trace
+from .trace import LOOP, PART, Ablating, Goal, Listing, Observing, Shortfall, Stalling, Trace
 
-# The operator of a goal that is a part of an input. The goal's name is the part's number.
-PART = "part"
 # As the grader has them: an error below this share of the reference's movement, or below so many
 # times its noise, is not wrong.
 _APPROXIMATE_SHARE = 0.01
@@ -133,8 +131,14 @@ class Experiment:
         # A fused transformer layer would hide its operators.
         fused = torch.backends.mha.get_fastpath_enabled()
         torch.backends.mha.set_fastpath_enabled(False)
+        known = self.listing
+        # A long loop of small operators runs many times faster unwatched.
+        watched = not trace.is_idle() or known.checks or known.offset > 0 or known.has_loops
         try:
-            with eagerly(), self._places.following(model), trace:
+            with eagerly(), contextlib.ExitStack() as stack:
+                if watched:
+                    stack.enter_context(self._places.following(model))
+                    stack.enter_context(trace)
                 yield
             trace.settle()
         except Exception as error:
@@ -142,7 +146,7 @@ class Experiment:
         finally:
             torch.backends.mha.set_fastpath_enabled(fused)
             self.spent_ms += 1 + self._survey.facts.call_ms + _OPERATOR_MS * trace.calls.total()
-            self.spent_ms += trace.elements * _ELEMENT_MS[self._problem.device.type]
+            self.spent_ms += known.elements * _ELEMENT_MS[self._problem.device.type]
 
     def _call(
         self,
@@ -171,7 +175,8 @@ class Experiment:
                 raise Invalid("its result is not finite")
             size = _peak(output)
             if changed:
-                moved = min(_APPROXIMATE_SHARE * _distance(output.detach(), own), size / 8)
+                most = max(size / 5, 3 * profile.absolute_tolerance)
+                moved = min(_APPROXIMATE_SHARE * _distance(output.detach(), own), most)
                 allowed.append(max(self._request.resolution * size, moved, 1e-30))
             else:
                 tolerance = profile.absolute_tolerance + profile.relative_tolerance * size

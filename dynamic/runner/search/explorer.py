@@ -1,21 +1,24 @@
 """Decides what to try next, and which of the scenarios that it found a review should run."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .. import protocol
 from ..protocol import Reach, Scenario
-from .experiment import PART, Estimate, Experiment, Invalid
+from .experiment import Estimate, Experiment, Invalid
 from .moves import Family, Moves
 from .places import Site
-from .trace import Goal, Listed
+from .trace import PART, Goal, Listed
 
 # In allowed errors. A review draws around a scenario, and may get less.
 _VISIBLE = 4
 # With more goals than this, the gradient says which are worth a call of their own.
 _FEW_GOALS = 8
 _STEPS_FOR_A_GOAL = 20
+# As in task/scenario.cc.
+_FURTHEST = 1.25
 _MAX_INPUT_SCENARIOS = 10
 _MAX_WEIGHT_SCENARIOS = 3
 # Of the time that is left when its turn comes.
@@ -48,6 +51,15 @@ class _Progress:
 
     def open(self) -> list[Goal]:
         return [goal for goal in self.goals if goal not in self.reached]
+
+
+def _at_its_furthest(scenario: Scenario) -> Scenario:
+    """A review may draw larger weights, and a recurrence turns chaotic within a few percent."""
+    weights = {
+        name: dataclasses.replace(each, scale=each.scale * _FURTHEST) if each.scale > 1 else each
+        for name, each in scenario.weights.items()
+    }
+    return dataclasses.replace(scenario, weights=weights)
 
 
 class Explorer:
@@ -110,7 +122,7 @@ class Explorer:
             effects = {}
             if not progress.reached.issuperset(seen):
                 # It must hold on another draw too, and stand out from the reference's noise.
-                base = experiment.baseline(scenario, 1)
+                base = experiment.baseline(_at_its_furthest(scenario), 1)
                 experiment.allow_for_noise(base)
                 for goal in seen:
                     score, share = experiment.effect(base, goal)

@@ -46,6 +46,7 @@ _WEIGHT_LADDER = (
 # A guard that samples a weight looks at its ends.
 _INNER_SHARE = (0.3, 0.85)
 _SPIKES = 3
+_MAX_RAISED = 4
 _LARGEST_FACTOR = 1e3
 _LARGEST_AIMED_FACTOR = 1e6
 _SMALLEST_FACTOR = 1e-4
@@ -68,15 +69,14 @@ class Pliable:
 
     shape: list[int]
     magnitude: float
+    # It starts with one value everywhere, as a norm's gain does.
+    is_uniform: bool = False
+    # It may map a recurrence's state to the next.
+    is_recurrent: bool = False
 
     @property
     def is_matrix(self) -> bool:
         return sum(size > 1 for size in self.shape) > 1
-
-    @property
-    def is_recurrent(self) -> bool:
-        """It may map a state to the next: it is square, or a stack of square gates."""
-        return len(self.shape) == 2 and self.is_matrix and self.shape[0] % self.shape[1] == 0
 
 
 def _bounded(factor: float, largest: float) -> float:
@@ -141,6 +141,11 @@ class Moves:
                         change.step = cluster.step
                         yield Scenario([change], movable=True)
 
+    def _opened(self) -> dict[str, WeightChange]:
+        """Gains of one and shifts of zero let much of what comes before them cancel."""
+        uniform = (name for name, each in self._weights.items() if each.is_uniform)
+        return {name: WeightChange(noise=1, seed=self._seed()) for name in uniform}
+
     def _weight_ladder(self) -> Iterator[Scenario]:
         for matrix_scale, *vector in _WEIGHT_LADDER:
             changes = {}
@@ -158,26 +163,31 @@ class Moves:
     def _memories(self) -> Iterator[Scenario]:
         """A recurrence forgets nothing if it nearly copies its state, and adds little to that."""
         recurrent = [name for name, each in self._weights.items() if each.is_recurrent]
-        for diagonal, rest in ((1, 0.01), (1.02, 0.003), (2, 0.1)) if recurrent else ():
-            for pure in (True, False):
+        for diagonal, rest in ((1, 0.002), (1, 0.02), (1.02, 0.003), (2, 0.1)) if recurrent else ():
+            for vectors in (rest, 1):
                 changes = {
-                    name: WeightChange(scale=rest if each.is_matrix or pure else 1)
+                    name: WeightChange(scale=rest if each.is_matrix else vectors)
                     for name, each in self._weights.items()
                 }
                 for name in recurrent:
                     changes[name].diagonal = diagonal
                 yield Scenario(weights=changes)
-                noise = [InputChange(i, scale=0.02, noise=0.1, seed=i) for i in self._inputs]
-                yield Scenario(noise, changes)
 
     def ladder(self, family: Family, clusters: list[Cluster], parts: bool) -> Iterator[Scenario]:
         if family is Family.WEIGHTS:
+            yield from self._memories() if parts else ()
             yield from self._weight_ladder()
         elif family is Family.BOTH:
-            yield from self._memories() if parts else ()
+            raised = [dataclasses.replace(each, scale=40) for each in self._parts[:_MAX_RAISED]]
+            for each in self._memories() if parts else ():
+                yield Scenario([one for one in raised if one.length == 1], each.weights)
+            opened = self._opened()
             for each in self._weight_ladder():
                 noise = [self._input_change(family, i, *_INPUT_LADDER[0]) for i in self._inputs]
                 yield Scenario(noise, each.weights)
+                yield from [Scenario([], each.weights | opened)] if opened else ()
+            for each in self._input_ladder(Family.INPUTS) if opened else ():
+                yield Scenario(each.inputs, opened)
         else:
             yield from self._crowds(clusters) if family is Family.INPUTS else ()
             yield from self._input_ladder(family)

@@ -1,5 +1,6 @@
 """Follows the reference's operators that depend on an input or a weight."""
 
+import functools
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from . import bounds
 from .ablations import Ablation, Ablations, Cluster
 from .places import Places, Site
 
-LOOP = "loop"
+# In the place of an operator: a loop, and a part of an input, whose number is the goal's name.
+LOOP, PART = "loop", "part"
 # By name, the share of a loop's iterations that run before it.
 ITERATIONS = {"last iteration": 1.0, "second half": 0.5}
 _SHORTEST_LOOP = 4
@@ -39,6 +41,8 @@ class Trace(OperationMode):
         self.largest = 0
         # The most standard deviations that a normalised mean lies from zero.
         self.offset = 0.0
+        # Whether any operator's arguments can leave its range.
+        self.checks = False
 
     def begin(self, subjects: list[torch.Tensor]) -> None:
         self._live = {storage_address(each) for each in subjects if has_memory(each)}
@@ -49,7 +53,9 @@ class Trace(OperationMode):
             return operation.run()
         live = any(has_memory(t) and storage_address(t) in self._live for t in operation.reads())
         if live and operation.is_builtin:
-            bounds.check(operation)
+            if bounds.applies(operation):
+                self.checks = True
+                bounds.check(operation)
             site = self._places.site_of(operation.name)
             self.calls[site] += 1
             result = self.visit(operation, site)
@@ -65,6 +71,10 @@ class Trace(OperationMode):
         if operation.name in _NORMS and result[1].numel() > 0:
             self.offset = max(self.offset, float((result[1] * result[2]).abs().max()))
         return result
+
+    def is_idle(self) -> bool:
+        """Whether it only keeps count."""
+        return type(self) is Trace
 
     def settle(self) -> None:
         """Called when the last operator's result has its place in autograd's graph."""
@@ -85,12 +95,10 @@ class Listing(Trace):
     def __init__(self, places: Places) -> None:
         super().__init__(places)
         self._goals: dict[Goal, Listed] = {}
-        self._subjects: list[torch.Tensor] = []
         self.first_reads: dict[int, str] = {}
 
     def begin(self, subjects: list[torch.Tensor]) -> None:
         super().begin(subjects)
-        self._subjects = subjects
         self._unread = {storage_address(t): n for n, t in enumerate(subjects) if has_memory(t)}
 
     def visit(self, operation: Operation, site: Site) -> Any:
@@ -103,8 +111,16 @@ class Listing(Trace):
             self._goals[Goal(site, each.name)] = Listed(each.is_decision, each.cluster)
         return result
 
+    @functools.cached_property
+    def _loops(self) -> list[str]:
+        return [site.loop for site, n in self.calls.items() if site.loop and n >= _SHORTEST_LOOP]
+
+    @property
+    def has_loops(self) -> bool:
+        return bool(self._loops)
+
     def goals(self) -> dict[Goal, Listed]:
-        loops = [site.loop for site, n in self.calls.items() if site.loop and n >= _SHORTEST_LOOP]
+        loops = self._loops
         return self._goals | {
             Goal(Site(LOOP, loop), name): Listed() for loop in loops for name in ITERATIONS
         }
@@ -132,6 +148,9 @@ class Observing(Trace):
         self.active: set[Goal] = set()
         self.changes: list[tuple[Goal, GradientEdge, torch.Tensor]] = []
         self.shortfalls: dict[Goal, Shortfall] = {}
+
+    def is_idle(self) -> bool:
+        return all(site.operator in (PART, LOOP) for site in self._sites)
 
     def settle(self) -> None:
         pending, self._pending = self._pending, []
