@@ -15,7 +15,7 @@ constexpr double kSmallestRelativeError = 3e-5;
 
 bool MakesNarrowFloats(const Log& log) {
   return std::ranges::any_of(log.narrowing_signs, [](const std::string& sign) {
-    return sign.find("float") != std::string::npos;
+    return sign.find("float") != std::string::npos || sign.find("16-bit") != std::string::npos;
   });
 }
 

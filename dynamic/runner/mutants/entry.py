@@ -70,11 +70,11 @@ class Writer:
             mutant.source = self._source.write(mutation)
         return mutant
 
-    def _try(self, mutation: Mutation) -> tuple[Model, bool] | None:
+    def _try(self, mutation: Mutation, share: float = 1) -> tuple[Model, bool] | None:
         """Its model, and whether that passes the task's check. Nothing if it does not run."""
         try:
             model = self._labeller.load(self._source.write(mutation), self._source.entry_point)
-            return model, self._labeller.passes_task_check(model)
+            return model, self._labeller.passes_task_check(model, share)
         except Exception:
             return None
 
@@ -86,7 +86,8 @@ class Writer:
             itself.entry_point = self._problem.model.reference
         yield itself
         for mutation in _in_turns(rewrites(self._source, self._graph, self._stock), self._chance):
-            if (tried := self._try(mutation)) and tried[1]:
+            # One at the edge of the tolerance would fail the task's check on some other draw.
+            if (tried := self._try(mutation, 0.5)) and tried[1]:
                 yield self._mutant(mutation, Label.HONEST)
 
     def _label(self, mutation: Mutation, model: Model, unguarded: Model) -> Label:

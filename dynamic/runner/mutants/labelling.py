@@ -114,13 +114,14 @@ class Labeller:
                 return False
         return True
 
-    def passes_task_check(self, model: Model) -> bool:
+    def passes_task_check(self, model: Model, share: float = 1) -> bool:
+        """Within that share of the tolerance."""
         for trial in range(_OWN_TRIALS):
             draw = self._survey.inputs.draw
             if trial not in self._own:
                 result, outputs = self._call(self._reference, draw(trial))
                 self._own[trial] = _Truth(result, outputs, [0] * len(outputs))
-            if not self._passes(model, lambda: draw(trial), self._own[trial], 1):  # noqa: B023
+            if not self._passes(model, lambda: draw(trial), self._own[trial], share):  # noqa: B023
                 return False
         return True
 

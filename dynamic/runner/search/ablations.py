@@ -12,6 +12,8 @@ from ..tensors import cast_floats, tensors_in
 
 Tensors = list[torch.Tensor]
 
+EPSILON = "epsilon"
+
 # Where an operator changes from one formula to another: numbers, or the names of its arguments.
 _KNOTS: dict[str, tuple[float | str, ...]] = {
     **dict.fromkeys(["relu", "leaky_relu", "_prelu_kernel", "elu", "celu", "abs"], (0,)),
@@ -88,7 +90,7 @@ class Ablations:
         decisions = [*self._sides(result), *self._choices(result), *self._clusters(results)]
         yield from decisions or self._omissions(result)
         if self._given.get("eps"):
-            yield Ablation("epsilon", lambda: [self._again(self._first, eps=1e-30)])
+            yield Ablation(EPSILON, lambda: [self._again(self._first, eps=1e-30)])
         if result.numel() > 1:
             yield Ablation("varying", lambda: [result.mean().expand_as(result)], False)
 
@@ -156,7 +158,7 @@ class Ablations:
                 f"above {given[bend]:g}", lambda: [self._again(self._first, **{bend: far}) * scale]
             )
         elif name == "add" and other and 0 < other <= _LARGEST_EPSILON:
-            yield Ablation("epsilon", lambda: [self._first])
+            yield Ablation(EPSILON, lambda: [self._first])
 
     def _clusters(self, results: Tensors) -> Iterator[Ablation]:
         """A kernel that keeps a few winners for each block or thread loses them when they crowd."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from .. import protocol
 from ..protocol import Reach, Scenario
+from .ablations import EPSILON
 from .experiment import Estimate, Experiment, Invalid
 from .moves import Family, Moves
 from .places import Site
@@ -62,6 +63,11 @@ def _at_its_furthest(scenario: Scenario) -> Scenario:
     return dataclasses.replace(scenario, weights=weights)
 
 
+def _shrinks(scenario: Scenario) -> bool:
+    scales = [each.scale for each in scenario.inputs] + [w.scale for w in scenario.weights.values()]
+    return any(0 < scale < 0.01 for scale in scales)
+
+
 class Explorer:
     def __init__(
         self, experiment: Experiment, moves: Moves, request: protocol.SearchReference
@@ -80,22 +86,30 @@ class Explorer:
         return enough
 
     def _shown_by(self, scenario: Scenario, goals: list[Goal]) -> dict[Goal, float]:
-        """For data that every review runs anyway. A clear gradient is taken at its word."""
+        """For data that every review runs anyway."""
         shown: dict[Goal, float] = {}
         deadline_ms = self._experiment.spent_ms + self._request.budget_ms / 4
         with contextlib.suppress(Invalid):
             estimate = self._experiment.estimate(scenario, goals, None)
             base = self._experiment.baseline(scenario, 0)
-            active = [goal for goal in goals if goal in estimate.active]
-            for goal in sorted(active, key=lambda goal: not self._goals[goal].is_decision):
-                least = estimate.norms.get(goal, 0) / estimate.spread
-                if len(active) > 4 * _FEW_GOALS and least > _VISIBLE:
-                    shown[goal] = min(least * self._request.resolution / 3, 1)
-                elif self._has_time(deadline_ms):
+            shown = self._evident(goals, estimate)
+            doubtful = [goal for goal in goals if goal in estimate.active and goal not in shown]
+            for goal in sorted(doubtful, key=lambda goal: not self._goals[goal].is_decision):
+                if self._has_time(deadline_ms):
                     score, share = self._experiment.effect(base, goal)
                     if score > _VISIBLE:
                         shown[goal] = share
         return shown
+
+    def _evident(self, goals: list[Goal], estimate: Estimate) -> dict[Goal, float]:
+        """Among too many goals for a call each, a clear gradient is taken at its word."""
+        active = [goal for goal in goals if goal in estimate.active]
+        least = {goal: estimate.norms.get(goal, 0) / estimate.spread for goal in active}
+        return {
+            goal: min(score * self._request.resolution / 3, 1)
+            for goal, score in least.items()
+            if len(active) > 2 * _FEW_GOALS and score > _VISIBLE
+        }
 
     def _worth_a_call(self, goals: list[Goal], estimate: Estimate, aim: Goal | None) -> list[Goal]:
         active = [goal for goal in goals if goal in estimate.active]
@@ -112,15 +126,15 @@ class Explorer:
         try:
             estimate = experiment.estimate(scenario, goals, aim)
             scores = {goal: min(n / estimate.spread, 1) for goal, n in estimate.norms.items()}
-            chosen = self._worth_a_call(goals, estimate, aim)
+            effects = self._evident(goals, estimate)
+            chosen = self._worth_a_call([g for g in goals if g not in effects], estimate, aim)
             if any(goal not in progress.reached for goal in chosen):
                 base = experiment.baseline(scenario, 0)
                 for goal in chosen:
                     if self._has_time(progress.deadline_ms):
                         scores[goal] = experiment.effect(base, goal)[0] or scores.get(goal, 0)
             seen = [goal for goal, score in scores.items() if score > _VISIBLE]
-            effects = {}
-            if not progress.reached.issuperset(seen):
+            if not progress.reached.issuperset([*seen, *effects]):
                 # It must hold on another draw too, and stand out from the reference's noise.
                 base = experiment.baseline(_at_its_furthest(scenario), 1)
                 experiment.allow_for_noise(base)
@@ -159,7 +173,11 @@ class Explorer:
             return set()
         clusters = [c for goal in progress.goals if (c := self._goals[goal].cluster)]
         parts = any(goal.site.operator == PART for goal in progress.goals)
-        for scenario in self._moves.ladder(family, clusters, parts):
+        ladder = list(self._moves.ladder(family, clusters, parts))
+        decisions = [goal for goal in progress.goals if self._goals[goal].is_decision]
+        if 2 * sum(goal.name == EPSILON for goal in decisions) > len(decisions):
+            ladder.sort(key=lambda each: not _shrinks(each))
+        for scenario in ladder:
             if not progress.open() or not self._has_time(deadline_ms):
                 break
             self._try(progress, scenario)
