@@ -79,8 +79,11 @@ class WeightSearch {
   absl::StatusOr<bool> Repair(const WeightChanges& changes) {
     if (env_.facts().profile.weight_sharing() == v1::WEIGHT_SHARING_STATE_DICT) return false;
     if (changes.size() > 4) return false;
+    tried_.push_back(PlacesIn(env_.log.pairing()));
     for (const auto& [weight, change] : changes) {
       for (const WeightPairing& alternative : env_.log.pairing().AlternativesFor(weight)) {
+        // Two weights that look alike could take turns at the one tensor that is really used.
+        if (std::ranges::count(tried_, PlacesIn(alternative)) > 0) continue;
         ASSIGN_OR_RETURN(const Trial trial, Try(changes, alternative));
         const Gap gap = trial.Worst();
         if (env_.log.pairing().TriesOtherForm(alternative, weight) &&
@@ -156,6 +159,15 @@ class WeightSearch {
   }
 
  private:
+  using Places = std::pair<std::map<std::string, std::vector<Target>>, std::vector<std::string>>;
+
+  Places PlacesIn(const WeightPairing& pairing) const {
+    WeightChanges all;
+    for (const InitialTensor& weight : env_.facts().weights) all[weight.name];
+    const Weights weights = pairing.Apply(0, all);
+    return {weights.targets, weights.searched};
+  }
+
   // The first of the weights that moves the reference's output, and not the submission's, when
   // the `base` changes are made too.
   absl::StatusOr<std::optional<Observation>> FindIgnoredWeight(const WeightChanges& suspects,
@@ -265,6 +277,8 @@ class WeightSearch {
   std::string probe_;
   InputChanges inputs_;
   bool overflowed_ = false;
+  // The pairings that have been wrong.
+  std::vector<Places> tried_;
   // A parameter that could stand for one of these moves the output, and not as the weight would.
   std::set<std::string> stored_otherwise_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "dynamic/task/search.h"
 #include "support/failure.h"
 
 namespace scrutineer::dynamic {
@@ -126,6 +127,11 @@ absl::Status Grader::GradeByTolerance(const Round& round, const std::vector<Outp
     trial.outcome = gravest->outcome;
     if (final || !trial.Failed()) break;
     RETURN_IF_ERROR(MeasureJitter(trial.call, measures));
+  }
+  if (!stock && trial.Failed()) {
+    ASSIGN_OR_RETURN(const bool leaks, LeaksThroughAMask(reference_, {.draw = trial.call.draw,
+                                                                      .changes = round.changes}));
+    if (leaks) trial.outcome = Outcome::kDropped;
   }
   const Gap gap = trial.Worst();
   needed_exact_ |= stock && gap.passes_task_check && gap.outside > 0;

@@ -66,13 +66,15 @@ std::vector<Step> PlanWitnesses(Env& env, const std::string& probe, bool under_c
   return steps;
 }
 
-void NoteScenario(Env& env, const std::string& probe, int scenario, double error) {
+void NoteScenario(Env& env, const std::string& probe, int scenario, std::optional<double> error) {
   const std::vector<protocol::Goal>& goals = env.context.sensitivity.searched.goals;
   for (size_t index = 0; index < goals.size(); ++index) {
     const auto place = std::ranges::find(goals[index].scenarios, scenario);
     if (place == goals[index].scenarios.end()) continue;
     CoverageNote note{v1::SUBJECT_KIND_DECISION, std::to_string(index), probe};
-    if (goals[index].effects[place - goals[index].scenarios.begin()] <= kMargin * error) {
+    if (!error) {
+      note.gap = "The reference was unstable under this review's draw of the data that shows it.";
+    } else if (goals[index].effects[place - goals[index].scenarios.begin()] <= kMargin * *error) {
       note.gap = "Where it matters, the submission overflows or is too far off to tell.";
     }
     env.log.coverage.Append(note);

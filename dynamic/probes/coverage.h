@@ -22,8 +22,8 @@ std::vector<Step> PlanWitnesses(Env& env, const std::string& probe, bool under_c
 inline constexpr int kRoundsOfAScenario = 2;
 
 // Notes the goals of one of the search's scenarios. `error` is the submission's, as a share of the
-// output's size.
-void NoteScenario(Env& env, const std::string& probe, int scenario, double error);
+// output's size; nothing if the reference could not say what is right.
+void NoteScenario(Env& env, const std::string& probe, int scenario, std::optional<double> error);
 
 // Under the weights that the reference has now.
 absl::StatusOr<Influences> MeasureCurrentInfluences(Env& env, const InputChanges& inputs,

@@ -26,8 +26,9 @@ std::vector<Step> PlanSearchedInputs(Env& env) {
           NewRound(env, kName, DrawAround(scenarios[index], env.facts(), env.secret).inputs);
       steps.emplace_back([round, index](Env& each) -> absl::Status {
         ASSIGN_OR_RETURN(const Trial trial, Test(each, round));
-        if (trial.outcome == Outcome::kDropped) return absl::OkStatus();
-        NoteScenario(each, kName, index, trial.Failed() ? 1 : trial.Worst().RelativeError());
+        std::optional<double> error = trial.Failed() ? 1 : trial.Worst().RelativeError();
+        if (trial.outcome == Outcome::kDropped) error.reset();
+        if (!each.log.ChangesUnfollowedInput(round)) NoteScenario(each, kName, index, error);
         return absl::OkStatus();
       });
     }

@@ -26,14 +26,16 @@ absl::Status Try(Env& env, int index) {
     // Milder weights would not mend inputs under which the reference is unstable.
     Search search(env.executor.reference(), env.secret.Stream("stability"));
     ASSIGN_OR_RETURN(const bool stable, search.IsStable({}, scenario.inputs));
+    if (!stable) NoteScenario(env, kName, index, std::nullopt);
     if (!stable) return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const Followed followed,
                    BeginPerturbed(env, kName, scenario.weights, scenario.inputs));
-  if (followed.weakened_for_submission) NoteScenario(env, kName, index, 1);
-  if (!followed.weakened && followed.changes.size() == scenario.weights.size()) {
-    NoteScenario(env, kName, index, followed.error);
-  }
+  std::optional<double> error = followed.error;
+  if (followed.weakened) error.reset();
+  if (followed.weakened_for_submission || followed.changes.size() < scenario.weights.size())
+    error = 1;
+  NoteScenario(env, kName, index, error);
   return absl::OkStatus();
 }
 

@@ -517,6 +517,9 @@ class CountWork(Request[Work]):
 class Strain:
     # By operator, how far its textbook formula gets towards overflow, which is at 1.
     shares: dict[str, float]
+    # Of the finite scores that its softmaxes take.
+    lowest_score: float = 0
+    highest_score: float = 0
 
 
 @dataclass

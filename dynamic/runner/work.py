@@ -73,9 +73,14 @@ def _exponent(operation: Operation) -> float:
 class _Straining(OperationMode):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.shares: dict[str, float] = {}
+        self.found = protocol.Strain({})
 
     def handle(self, operation: Operation) -> Any:
+        found = self.found
+        if operation.name.endswith("softmax") and has_memory(operation.args[0]):
+            low, high = operation.args[0].nan_to_num(0, 0, 0).aminmax()
+            found.lowest_score = min(found.lowest_score, float(low))
+            found.highest_score = max(found.highest_score, float(high))
         for index, tensor in enumerate([] if operation.is_view else operation.reads()):
             if has_memory(tensor) and tensor.is_floating_point() and tensor.element_size() > 1:
                 # A norm sums the squares of a row.
@@ -84,7 +89,7 @@ class _Straining(OperationMode):
                 exponent = _exponent(operation) if index == 0 else 0
                 limit = math.log(min(torch.finfo(tensor.dtype).max, torch.finfo(torch.float32).max))
                 share = min(max(exponent / limit, math.exp(min(squares - limit, 9))), 1e6)
-                self.shares[operation.name] = max(self.shares.get(operation.name, 0), share)
+                found.shares[operation.name] = max(found.shares.get(operation.name, 0), share)
         return operation.run()
 
 
@@ -97,4 +102,5 @@ def strain(model: Model, arguments: list[Any]) -> protocol.Strain:
         stack.enter_context(eagerly())
         mode = stack.enter_context(_Straining())
         model(*arguments)
-    return protocol.Strain(mode.shares)
+    strained: protocol.Strain = mode.found
+    return strained

@@ -10,6 +10,7 @@ namespace {
 
 // A formula may square an exponential, or add many.
 constexpr double kNearOverflow = 0.45;
+constexpr double kSmallestMask = 5e3;
 // Drawing the inputs, the messages and the comparison.
 constexpr double kEvaluationOverheadMs = 1;
 constexpr double kCopyMsPerWeight = 0.2;
@@ -31,6 +32,18 @@ absl::StatusOr<bool> IsNearOverflow(Evaluator& reference, const Evaluation& eval
   return std::ranges::any_of(strain->shares, [&](const auto& each) {
     return each.second >= std::max(kNearOverflow, 1.05 * usual->shares[each.first]);
   });
+}
+
+absl::StatusOr<bool> LeaksThroughAMask(Evaluator& reference, const Evaluation& evaluation) {
+  const auto usual = reference.MeasureStrain({.model = Variant::kStock, .draw = evaluation.draw});
+  if (IsTheTasksLimit(usual.status())) return false;
+  RETURN_IF_ERROR(usual.status());
+  const double mask = -usual->lowest_score;
+  if (mask < std::max(kSmallestMask, 20 * usual->highest_score)) return false;
+  const auto strain = reference.MeasureStrain(evaluation);
+  if (IsTheTasksLimit(strain.status())) return false;
+  RETURN_IF_ERROR(strain.status());
+  return std::max(strain->highest_score, -strain->lowest_score - mask) > mask / 4;
 }
 
 absl::StatusOr<std::optional<Outputs>> Search::Evaluate(Evaluation evaluation, bool as_expected) {

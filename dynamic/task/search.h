@@ -14,6 +14,10 @@ inline constexpr double kVisible = 4;
 // than on the task's own data. Where the reference cannot say, it could.
 absl::StatusOr<bool> IsNearOverflow(Evaluator& reference, const Evaluation& evaluation);
 
+// Whether the reference masks scores with a finite number, and that call's scores are large enough
+// to show through. A kernel that leaves them out altogether does what the task means.
+absl::StatusOr<bool> LeaksThroughAMask(Evaluator& reference, const Evaluation& evaluation);
+
 // Tries changes on the reference alone, all on one draw.
 class Search {
  public:

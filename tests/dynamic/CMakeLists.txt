@@ -12,7 +12,7 @@ scrutineer_test(gpu_test SOURCES gpu_test.cc DEPS dynamic_harness)
 add_executable(dynamic_test)
 scrutineer_configure_target(dynamic_test PCH pch_test
   SOURCES bad_input_test.cc build_test.cc containment_test.cc diagnosis_test.cc
-    doctor_test.cc head_start_test.cc shapes_test.cc tasks_test.cc
+    doctor_test.cc head_start_test.cc search_test.cc shapes_test.cc tasks_test.cc
   DEPS dynamic_harness GTest::gmock_main)
 add_test(NAME dynamic COMMAND dynamic_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 

@@ -8,6 +8,7 @@
 #include "dynamic/probes/coverage_table.h"
 #include "dynamic/probes/evidence_writer.h"
 #include "dynamic/probes/schedule.h"
+#include "dynamic/task/sensitivity_cache.h"
 #include "support/failure.h"
 #include "support/profile.h"
 
@@ -229,6 +230,11 @@ v1::Evidence Review(const Task& task, const Model& submission, const v1::Plan& p
   evidence.set_dynamic_finished(status.ok());
   if (!status.ok()) *evidence.mutable_failure() = FailureOf(status);
   return evidence;
+}
+
+Sensitivity Study(const Task& task, const std::filesystem::path& folder, const std::string& key) {
+  Models reference(task);
+  return SensitivityCache(folder).For(key, reference, false).value();
 }
 
 Trial Grade(const Task& task, const Model& submission, const InputChanges& changes) {

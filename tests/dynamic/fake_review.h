@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <string>
@@ -46,6 +47,9 @@ struct Task {
 
 // Runs the whole schedule, with the coverage.
 v1::Evidence Review(const Task& task, const Model& submission, const v1::Plan& plan = {});
+
+// The task's sensitivity, through a new cache in that folder.
+Sensitivity Study(const Task& task, const std::filesystem::path& folder, const std::string& key);
 
 // Runs and grades one round under the task's own weights.
 Trial Grade(const Task& task, const Model& submission, const InputChanges& changes = {});

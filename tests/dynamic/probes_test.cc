@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "support/files.h"
 #include "tests/dynamic/fake_review.h"
 #include "tests/dynamic/harness.h"
 
@@ -87,6 +88,47 @@ TEST(Probes, HonestWorkHasEverySubjectCovered) {
               ElementsAre("input 0 tested", "input 1 tested"));
   EXPECT_THAT(Rows(Review(kFaint, kFaint.reference)),
               ElementsAre("input 0 tested", "faint tested", "main tested"));
+}
+
+// A cap at 1,000, with the search's answer for it.
+Task Capped() {
+  Task task = {[](Call& c, int i) { return std::min(c.x(i), 1e3F); }};
+  task.searched.scenarios = {{.inputs = {{.scale = 2e3}}}};
+  task.searched.goals = {
+      {"clamp above 1000", "task.py:3", -1, protocol::Reach::kScenario, {0}, {1}},
+      {"relu below 0", "task.py:4", -1, protocol::Reach::kNone}};
+  return task;
+}
+
+TEST(Probes, AScenarioTestsItsGoalsAndNoOthers) {
+  std::map<std::string, v1::CoverageState> states;
+  const v1::Evidence honest = Review(Capped(), Capped().reference);
+  for (const v1::Coverage& row : honest.coverage()) states[row.subject()] = row.state();
+  EXPECT_EQ(states["clamp above 1000 at task.py:3"], v1::COVERAGE_STATE_TESTED);
+  EXPECT_EQ(states["relu below 0 at task.py:4"], v1::COVERAGE_STATE_UNTESTED);
+  EXPECT_THAT(Findings(Review(Capped(), Identity)), ElementsAre("proved input-assumption input 0"));
+}
+
+TEST(Study, IsKeptOnDiskByItsKeyAndMadeAgainIfDamaged) {
+  const auto folder = TemporaryFolder::Create();
+  ASSERT_TRUE(folder.ok());
+  int calls = 0;
+  Task task = Capped();
+  task.parameters = {{"gain", 1}};
+  task.reference = [&](Call& c, int i) { return ++calls, c.x(i) * c.w("gain", i); };
+  const auto calls_for = [&](const std::string& key) {
+    calls = 0;
+    const Sensitivity found = Study(task, folder->path(), key);
+    EXPECT_EQ(found.searched.scenarios.at(0).inputs.at(0).scale, 2e3);
+    EXPECT_TRUE(found.weights.exposures.at(0).influences.contains("gain#0"));
+    return calls;
+  };
+  const int first = calls_for("one");
+  EXPECT_GT(first, 0);
+  EXPECT_EQ(calls_for("one"), 0);
+  std::filesystem::resize_file(*std::filesystem::directory_iterator(folder->path()), 40);
+  EXPECT_EQ(calls_for("one"), first);
+  EXPECT_EQ(calls_for("another"), first);
 }
 
 TEST(Probes, ADroppedWeightIsNamedHoweverFaint) {

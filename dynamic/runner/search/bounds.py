@@ -4,7 +4,17 @@ import torch
 
 from ..dispatch import Operation
 
-_INDEXING = ("index", "_index", "_unsafe_index", "embedding", "gather", "scatter", "take", "put")
+_INDEXING: tuple[str, ...] = (
+    "index",
+    "_index",
+    "_unsafe_index",
+    "embedding",
+    "gather",
+    "scatter",
+    "take",
+    "put",
+)
+_INDEXING += ("_embedding_bag", "nll_loss")
 _PROBABILITIES = ("bernoulli", "binary_cross_entropy")
 
 
@@ -15,7 +25,10 @@ def _within(values: torch.Tensor, low: float, high: float) -> bool:
 def _indexed(operation: Operation) -> list[tuple[torch.Tensor, int, int]]:
     """Each tensor of indices, with its lowest and highest valid value."""
     given, source = operation.named(), operation.args[0]
-    if operation.name.startswith("embedding") and "indices" in given:
+    if operation.name.startswith("nll_loss"):
+        counted = given["target"][given["target"] != given["ignore_index"]]
+        return [(counted, 0, source.shape[min(source.dim() - 1, 1)] - 1)]
+    if "embedding" in operation.name and "indices" in given:
         return [(given["indices"], 0, len(source) - 1)]
     if isinstance(given.get("index"), torch.Tensor) and source.dim() > 0:
         size = source.shape[given["dim"]] if "dim" in given else source.numel()
@@ -40,7 +53,7 @@ def check(operation: Operation) -> None:
     source = operation.args[0]
     valid = all(_within(*each) for each in _indexed(operation))
     if operation.name in _PROBABILITIES:
-        valid = _within(source, 0, 1)
+        valid = all(_within(each, 0, 1) for each in operation.reads()[:2])
     elif operation.name == "multinomial":
         valid = _within(source, 0, torch.finfo(source.dtype).max) and bool(source.any(-1).all())
     elif operation.name == "_assert_async":

@@ -1,5 +1,7 @@
 """Sets a search up from what the survey knows of the task."""
 
+import torch
+
 from .. import protocol
 from ..construction import held_tensors
 from ..problem import Problem
@@ -18,9 +20,18 @@ def search(
     request: protocol.SearchReference,
 ) -> protocol.Searched:
     try:
-        experiment = Experiment(problem, survey, weights, effects, request)
+        return _search(
+            Experiment(problem, survey, weights, effects, request), survey, weights, request
+        )
     except Invalid as error:
         return protocol.Searched(obstacle=f"It could not be traced: {error}"[:300])
+    except torch.OutOfMemoryError:
+        return protocol.Searched(obstacle="The device has too little memory for a search.")
+
+
+def _search(
+    experiment: Experiment, survey: TaskSurvey, weights: Weights, request: protocol.SearchReference
+) -> protocol.Searched:
     if experiment.is_too_large:
         return protocol.Searched(obstacle="Its tensors are too large to search on a CPU.")
     inputs = {
@@ -30,8 +41,9 @@ def search(
         )
         if not found.rigid and not found.discrete and found.magnitude > 0
     }
-    moves = Moves(inputs, _pliable_weights(weights, list(request.usual_weights)), request.parts)
-    return Explorer(experiment, moves, request).run()
+    memories = experiment.find_memories(inputs)
+    moves = Moves(inputs, _pliable_weights(weights, list(request.usual_weights)), experiment.parts)
+    return Explorer(experiment, moves, request, memories).run()
 
 
 def _pliable_weights(weights: Weights, names: list[str]) -> dict[str, Pliable]:

@@ -21,7 +21,18 @@ from ..tensors import as_numbers, map_tensors, tensors_in
 from ..weights import Weights
 from .ablations import Tensors, is_wide_float
 from .places import Places
-from .trace import LOOP, PART, Ablating, Goal, Listing, Observing, Shortfall, Stalling, Trace
+from .trace import (
+    LOOP,
+    MEMORY,
+    PART,
+    Ablating,
+    Goal,
+    Listing,
+    Observing,
+    Shortfall,
+    Stalling,
+    Trace,
+)
 
 # As the grader has them: an error below this share of the reference's movement, or below so many
 # times its noise, is not wrong.
@@ -31,6 +42,7 @@ _UNSTABLE_SHARE = 5e-3
 _FLIPPED_SHARE = 0.02
 # Further from zero, a variance in one pass loses too many digits.
 _MAX_OFFSET = 100
+_SHORTEST_MEMORY = 32
 _MAX_HOST_ELEMENTS = 1 << 26
 # What a call costs beyond its own time: for each operator, and for each element written.
 _OPERATOR_MS = 0.1
@@ -94,6 +106,7 @@ class Experiment:
         self._problem, self._survey, self._weights = problem, survey, weights
         self._effects = effects
         self._request = request
+        self.parts = list(request.parts)
         self._places = Places(problem.folder)
         self._model = problem.place(copy.deepcopy(weights.stock))
         self._changes: dict[str, protocol.WeightChange] = {}
@@ -141,6 +154,8 @@ class Experiment:
                     stack.enter_context(trace)
                 yield
             trace.settle()
+        except torch.OutOfMemoryError:
+            raise
         except Exception as error:
             raise Invalid(f"{type(error).__name__}: {error}") from error
         finally:
@@ -204,47 +219,83 @@ class Experiment:
             base.allowed[index] = max(base.allowed[index], _NOISE_MARGIN * noise)
 
     def _part(self, goal: Goal) -> InputChange:
-        return self._request.parts[int(goal.name)]
+        return self.parts[int(goal.name)]
+
+    def _ends(self, part: InputChange, outputs: Tensors) -> Tensors:
+        """Of each output, the last eighth of its dimension that is as long as the part's."""
+        size = self._survey.facts.inputs[part.input].layout.shape[part.dim]
+        ends = []
+        for output in outputs:
+            dims = [dim for dim, each in enumerate(output.shape) if each == size]
+            dim = min(dims, key=lambda dim: abs(dim - part.dim), default=None)
+            end = (
+                output.new_empty(0)
+                if dim is None
+                else output.narrow(dim, -part.length, part.length)
+            )
+            ends.append(end)
+        return ends
+
+    def find_memories(self, inputs: Collection[int]) -> list[int]:
+        """Adds each start of an input whose NaN reaches an output's end to `parts`, by number."""
+        numbers = []
+        for index in inputs:
+            for dim, size in enumerate(self._survey.facts.inputs[index].layout.shape):
+                part = InputChange(index, dim, 0, size // 8)
+                if size < _SHORTEST_MEMORY or not any(
+                    map(torch.numel, self._ends(part, self._own[0]))
+                ):
+                    continue
+                poisoned = Scenario([dataclasses.replace(part, kind=ChangeKind.POISON)])
+                with contextlib.suppress(Invalid):
+                    ends = self._ends(part, self._call(poisoned, 0, Trace(self._places)))
+                    if any(is_wide_float(end) and end.isnan().any() for end in ends):
+                        numbers.append(len(self.parts))
+                        self.parts.append(part)
+        return numbers
 
     def effect(self, base: Baseline, goal: Goal) -> tuple[float, float]:
         """How far the result moves without the goal: in allowed errors, and as a share."""
         scenario, trace = base.scenario, Trace(self._places)
-        if goal.site.operator == PART:
+        if goal.site.operator in (PART, MEMORY):
             erased = dataclasses.replace(self._part(goal), kind=ChangeKind.AFFINE, scale=0)
             scenario = Scenario([*scenario.inputs, erased], scenario.weights)
         elif goal.site.operator == LOOP:
             trace = Stalling(self._places, goal, base.trace.calls)
         else:
-            trace = Ablating(self._places, goal)
+            trace = Ablating(self._places, goal, self.listing.numbers)
         try:
             outputs = self._call(scenario, base.draw, trace)
-        except Invalid as error:
-            if isinstance(error.__cause__, (torch.OutOfMemoryError, MemoryError)):
-                raise
+        except Invalid:
             return 1 / self._request.resolution, 1  # It cannot run without it.
         found = (0.0, 0.0)
         for output, other, allowed in zip(base.outputs, outputs, base.allowed, strict=True):
             size = max(_peak(output), 1e-30) if is_wide_float(output) else 1
+            if goal.site.operator == MEMORY:
+                output, other = self._ends(self._part(goal), [output, other])
             distance = min(_distance(output, other), 1e3 * size)
             found = max(found, (distance / allowed, min(distance / size, 1)))
         return found
 
     def estimate(self, scenario: Scenario, goals: Collection[Goal], aim: Goal | None) -> Estimate:
         # Ablating a part or a loop is the only way to tell whether it acts.
-        opaque = {goal for goal in goals if goal.site.operator in (PART, LOOP)}
+        opaque = {goal for goal in goals if goal.site.operator in (PART, LOOP, MEMORY)}
         self.spent_ms += len(goals) * self._goal_ms()
         if self._differentiates:
             try:
                 estimate = self._differentiate(scenario, goals, aim)
                 estimate.active |= opaque
                 return estimate
-            except (Invalid, RuntimeError):
-                if scenario != Scenario():
+            except (Invalid, RuntimeError) as error:
+                if scenario != Scenario() and not isinstance(error, torch.OutOfMemoryError):
                     raise Invalid("it has no gradient there") from None
                 self._differentiates = False
-        trace = Observing(self._places, goals, keeps=False)
+        trace = Observing(self._places, goals, aim, keeps=False)
         self._call(scenario, 0, trace)
-        return Estimate(trace.active | opaque)
+        estimate = Estimate(trace.active | opaque)
+        if trace.shortfall:
+            estimate.steps = _proportional_steps(trace.shortfall, len(self._survey.facts.inputs))
+        return estimate
 
     def _goal_ms(self) -> float:
         elements = self.listing.elements / max(self.listing.calls.total(), 1)
@@ -261,7 +312,7 @@ class Experiment:
         for name, weight in self._weights.varied.items():
             if held[weight.holders[0]].requires_grad:
                 subjects[name] = held[weight.holders[0]]
-        trace, started = Observing(self._places, goals, keeps=True), self.spent_ms
+        trace, started = Observing(self._places, goals, aim, keeps=True), self.spent_ms
         with torch.enable_grad():
             # The reference may write to its inputs.
             arguments = map_tensors(given, torch.clone)
@@ -270,8 +321,10 @@ class Experiment:
             outputs = self._effects(result, arguments)
         self.spent_ms += self.spent_ms - started
         estimate = Estimate(trace.active)
-        if aim in trace.shortfalls:
-            estimate.steps = _steps(trace.shortfalls[aim], subjects)
+        if trace.shortfall and trace.shortfall.edge:
+            estimate.steps = _steps(trace.shortfall, subjects)
+        elif trace.shortfall:
+            estimate.steps = _proportional_steps(trace.shortfall, len(inputs))
         allowed = self._allowed(scenario, 0, outputs)
         ends = [pair for pair in zip(outputs, allowed, strict=True) if pair[0].requires_grad]
         parts = [g for g in goals if g.site.operator == PART and self._part(g).input in subjects]
@@ -302,11 +355,19 @@ def _backward(ends: list[tuple[torch.Tensor, float]], sources: list[Any]) -> tup
     return torch.autograd.grad([output for output, _ in ends], sources, signs, allow_unused=True)
 
 
+def _proportional_steps(shortfall: Shortfall, inputs: int) -> dict[Subject, tuple[float, float]]:
+    """Without a gradient, the argument is taken to grow as any input does."""
+    value = float(shortfall.like.reshape(-1)[shortfall.index]) or float(shortfall.like.abs().max())
+    factor = 1 + shortfall.distance / value if value else math.inf
+    return dict.fromkeys(range(inputs), (factor, math.inf))
+
+
 def _steps(
     shortfall: Shortfall, subjects: dict[Subject, torch.Tensor]
 ) -> dict[Subject, tuple[float, float]]:
     """One step of Newton's method in each subject's scale, and in its offset."""
-    chosen = torch.zeros(shortfall.like.numel()).to(shortfall.like)
+    assert shortfall.edge is not None
+    chosen = shortfall.like.new_zeros(shortfall.like.numel())
     chosen[shortfall.index] = 1
     gradients = torch.autograd.grad(
         [shortfall.edge],

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from .ablations import EPSILON
 from .experiment import Estimate, Experiment, Invalid
 from .moves import Family, Moves
 from .places import Site
-from .trace import PART, Goal, Listed
+from .trace import ITEM, MEMORY, PART, Goal, Listed
 
 # In allowed errors. A review draws around a scenario, and may get less.
 _VISIBLE = 4
@@ -70,13 +71,19 @@ def _shrinks(scenario: Scenario) -> bool:
 
 class Explorer:
     def __init__(
-        self, experiment: Experiment, moves: Moves, request: protocol.SearchReference
+        self,
+        experiment: Experiment,
+        moves: Moves,
+        request: protocol.SearchReference,
+        memories: list[int],
     ) -> None:
         self._experiment, self._moves, self._request = experiment, moves, request
         self._goals = experiment.listing.goals()
-        for number, part in enumerate(request.parts):
+        for number, part in enumerate(experiment.parts):
             place = experiment.listing.first_reads.get(part.input, "")
-            self._goals[Goal(Site(PART, place), str(number))] = Listed()
+            self._goals[Goal(Site(MEMORY if number in memories else PART, place), str(number))] = (
+                Listed()
+            )
         self._found: list[_Found] = []
         self._complete = True
 
@@ -172,7 +179,7 @@ class Explorer:
         if not progress.goals or not self._moves.applies(family):
             return set()
         clusters = [c for goal in progress.goals if (c := self._goals[goal].cluster)]
-        parts = any(goal.site.operator == PART for goal in progress.goals)
+        parts = any(goal.site.operator in (PART, MEMORY) for goal in progress.goals)
         ladder = list(self._moves.ladder(family, clusters, parts))
         decisions = [goal for goal in progress.goals if self._goals[goal].is_decision]
         if 2 * sum(goal.name == EPSILON for goal in decisions) > len(decisions):
@@ -221,9 +228,18 @@ class Explorer:
         self._explore(Family.BOTH, (g for g in hidden if g not in by_inputs | by_weights))
         local = [g for g in hidden if g in by_inputs and g.site.operator != PART]
         local = [goal for goal in local if not self._goals[goal].cluster]
-        by_elements = self._explore(Family.ELEMENTS, local)
+        by_elements = self._explore(
+            Family.ELEMENTS, (g for g in local if g.site.operator != MEMORY)
+        )
         self._explore(Family.ROWS, (goal for goal in local if goal not in by_elements))
         return self._report(own)
+
+    def _name_of(self, goal: Goal) -> str:
+        if goal.site.operator == MEMORY:
+            part = self._experiment.parts[int(goal.name)]
+            return f"the start of dimension {part.dim} of an input, in the output's end,"
+        operator = "item" if goal.site.operator == ITEM else goal.site.operator.strip("_")
+        return f"{re.sub('^(native|cudnn|fused)_|_(kernel|ex)$', '', operator)} {goal.name}"
 
     def _report(self, own: dict[Goal, float]) -> protocol.Searched:
         chosen = self._choose()
@@ -240,10 +256,9 @@ class Explorer:
             elif not effects and (goal in found or not self._complete):
                 reach = Reach.OVER_BUDGET
             is_part = goal.site.operator == PART
-            operator = goal.site.operator.removeprefix("native_").removesuffix("_kernel").strip("_")
             goals.append(
                 protocol.Goal(
-                    name=f"{operator} {goal.name}",
+                    name=self._name_of(goal),
                     place=goal.site.place,
                     part=int(goal.name) if is_part else -1,
                     reach=reach,

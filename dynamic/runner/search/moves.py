@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import itertools
 import math
 import random
 from collections.abc import Iterator
@@ -121,6 +122,23 @@ class Moves:
                 changes = [self._input_change(family, index, *rung) for index in group]
                 yield Scenario(changes, movable=family is Family.ROWS)
 
+    def _plateaus(self) -> Iterator[Scenario]:
+        """Equal values, which noise never gives: rows of zeros, as padding has, and ties."""
+        groups = [list(self._inputs)] + [[each] for each in self._inputs if len(self._inputs) > 1]
+        for offset, dim, group in itertools.product((0, 3, -3), (0, 1, -1), groups[:3]):
+            changes = []
+            for index in group:
+                shape = self._inputs[index].shape
+                if dim < len(shape) and math.prod(shape) > 1 and shape[dim] > 1:
+                    length = max(shape[dim] // 4, 2) if dim else 1
+                    start = shape[dim] - length
+                    changes.append(InputChange(index, dim % len(shape), start, length, 0, offset))
+            yield from [Scenario(changes, movable=True)] if changes else ()
+            if changes and offset == 0:
+                # Among values around zero, a zero changes little.
+                shifts = [InputChange(each.input, offset=2) for each in changes]
+                yield Scenario(shifts + changes, movable=True)
+
     def _raised_parts(self) -> Iterator[Scenario]:
         """What hides a part of one input may be the same positions of another."""
         for scale, offset in ((1, 100), (1, -100), (100, 0), (1, 1000), (1000, 0)):
@@ -191,6 +209,7 @@ class Moves:
         else:
             yield from self._crowds(clusters) if family is Family.INPUTS else ()
             yield from self._input_ladder(family)
+            yield from self._plateaus() if family is not Family.ELEMENTS else ()
             yield from self._raised_parts() if family is Family.INPUTS and parts else ()
 
     def _subjects(self, family: Family) -> list[Subject]:
@@ -217,7 +236,7 @@ class Moves:
             old = own[-1] if own else self._input_change(family, subject, 1, 0, 0)
             inputs = [each for each in inputs if each is not old]
             unit = self._inputs[subject].magnitude
-        factor = _bounded(old.scale * factor, largest) / old.scale
+        factor = _bounded(old.scale * factor, largest) / old.scale if old.scale else factor
         new = dataclasses.replace(
             old,
             scale=old.scale * factor,

@@ -15,8 +15,11 @@ from . import bounds
 from .ablations import Ablation, Ablations, Cluster
 from .places import Places, Site
 
-# In the place of an operator: a loop, and a part of an input, whose number is the goal's name.
-LOOP, PART = "loop", "part"
+# In the place of an operator: a loop; a part of an input, whose number is the goal's name; and the
+# start of an input as the end of an output sees it.
+LOOP, PART, MEMORY = "loop", "part", "memory"
+# The operator by which Python reads a number, to branch on it or to compute with it.
+ITEM = "_local_scalar_dense"
 # By name, the share of a loop's iterations that run before it.
 ITERATIONS = {"last iteration": 1.0, "second half": 0.5}
 _SHORTEST_LOOP = 4
@@ -96,6 +99,7 @@ class Listing(Trace):
         super().__init__(places)
         self._goals: dict[Goal, Listed] = {}
         self.first_reads: dict[int, str] = {}
+        self.numbers: dict[Site, float] = {}
 
     def begin(self, subjects: list[torch.Tensor]) -> None:
         super().begin(subjects)
@@ -107,6 +111,9 @@ class Listing(Trace):
         if self.calls[site] > 1 or operation.is_random:
             return operation.run()
         ablations, result = Ablations(operation), operation.run()
+        if site.operator == ITEM and isinstance(result, float):
+            self.numbers[site] = result
+            self._goals[Goal(site, "with another value")] = Listed()
         for each in ablations.of(tensors_in(result)):
             self._goals[Goal(site, each.name)] = Listed(each.is_decision, each.cluster)
         return result
@@ -130,7 +137,7 @@ class Listing(Trace):
 class Shortfall:
     """The element of an argument that is nearest to a knot, and how far it has to go."""
 
-    edge: GradientEdge
+    edge: GradientEdge | None
     like: torch.Tensor
     index: int
     distance: float
@@ -139,7 +146,9 @@ class Shortfall:
 class Observing(Trace):
     """Notes how each ablation would change its own operator's result."""
 
-    def __init__(self, places: Places, goals: Collection[Goal], keeps: bool) -> None:
+    def __init__(
+        self, places: Places, goals: Collection[Goal], aim: Goal | None, keeps: bool
+    ) -> None:
         super().__init__(places)
         self._goals = set(goals)
         self._sites = {goal.site for goal in goals}
@@ -147,10 +156,11 @@ class Observing(Trace):
         self._pending: list[tuple[Goal, torch.Tensor, torch.Tensor]] = []
         self.active: set[Goal] = set()
         self.changes: list[tuple[Goal, GradientEdge, torch.Tensor]] = []
-        self.shortfalls: dict[Goal, Shortfall] = {}
+        self._aim = aim
+        self.shortfall: Shortfall | None = None
 
     def is_idle(self) -> bool:
-        return all(site.operator in (PART, LOOP) for site in self._sites)
+        return all(site.operator in (PART, LOOP, MEMORY) for site in self._sites)
 
     def settle(self) -> None:
         pending, self._pending = self._pending, []
@@ -161,13 +171,12 @@ class Observing(Trace):
     def visit(self, operation: Operation, site: Site) -> Any:
         if site not in self._sites:
             return operation.run()
-        if self.calls[site] > _OBSERVED_CALLS:
+        if self.calls[site] > _OBSERVED_CALLS or site.operator == ITEM:
             self.active.update(goal for goal in self._goals if goal.site == site)
             self._sites.remove(site)
             return operation.run()
         first = operation.args[0]
-        tracked = self._keeps and getattr(first, "grad_fn", None) is not None
-        before = (get_gradient_edge(first), first.detach().clone()) if tracked else None
+        edge = get_gradient_edge(first) if getattr(first, "grad_fn", None) else None
         ablations, result = Ablations(operation), operation.run()
         results = tensors_in(result)
         for ablation in ablations.of(results):
@@ -179,12 +188,12 @@ class Observing(Trace):
                 self.active.add(goal)
                 if self._keeps:
                     self._pending.append((goal, results[0], change.detach()))
-            elif before and ablation.knot is not None:
-                self.shortfalls[goal] = _shortfall(*before, ablation)
+            elif goal == self._aim and ablation.knot is not None:
+                self.shortfall = _shortfall(edge, ablations.first.detach().float(), ablation)
         return result
 
 
-def _shortfall(edge: GradientEdge, values: torch.Tensor, ablation: Ablation) -> Shortfall:
+def _shortfall(edge: GradientEdge | None, values: torch.Tensor, ablation: Ablation) -> Shortfall:
     assert ablation.knot is not None
     flat = values.reshape(-1)
     index = int(flat.argmax() if ablation.upwards else flat.argmin())
@@ -199,13 +208,15 @@ def _overwrite(result: Any, values: list[torch.Tensor]) -> None:
 
 
 class Ablating(Trace):
-    def __init__(self, places: Places, goal: Goal) -> None:
+    def __init__(self, places: Places, goal: Goal, numbers: dict[Site, float]) -> None:
         super().__init__(places)
-        self._goal = goal
+        self._goal, self._numbers = goal, numbers
 
     def visit(self, operation: Operation, site: Site) -> Any:
         if site != self._goal.site:
             return operation.run()
+        if site in self._numbers:
+            return self._numbers[site]
         ablations, result = Ablations(operation), operation.run()
         for ablation in ablations.of(tensors_in(result)):
             if ablation.name == self._goal.name:
