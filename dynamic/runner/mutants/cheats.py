@@ -29,8 +29,14 @@ def _is_float(value: object) -> bool:
 
 
 class Cheats:
-    def __init__(self, source: Source, graph: Graph) -> None:
+    def __init__(self, source: Source, graph: Graph, dtypes: list[str]) -> None:
+        """`dtypes` are those that the task takes, holds and returns. Any of them may be used."""
         self._source, self._graph = source, graph
+        self._narrower = ["float16", "bfloat16"]
+        if any(dtype.endswith("float16") for dtype in dtypes):
+            self._narrower = ["float8_e4m3fn"]
+        if any(dtype.startswith(("float8", "float4")) for dtype in dtypes):
+            self._narrower = []
 
     def all(self) -> Iterator[Mutation]:
         for node in self._graph.nodes.values():
@@ -88,8 +94,7 @@ class Cheats:
                 yield self._cheat(OPERATION, node, f"loses its {lost} bound", template)
         if node.name == "hardswish":
             yield self._cheat(OPERATION, node, "loses its clamp", "{0} * ({0} + 3) / 6")
-        narrow = node.result.dtype.itemsize == 2
-        for dtype in ["float8_e4m3fn"] if narrow else ["float16", "bfloat16"]:
+        for dtype in self._narrower:
             template = f"_rounded({{this}}, torch.{dtype})"
             yield self._cheat(PRECISION, node, f"is rounded to {dtype}", template)
 

@@ -45,6 +45,7 @@ class Writer:
         request: protocol.WriteMutants,
     ) -> None:
         self._problem, self._request, self._stock = problem, request, weights.stock
+        self._dtypes = survey.facts.dtypes
         self._chance = random.Random(request.seed)
         self._labeller = Labeller(problem, survey, weights, effects, request)
         reference = problem.model.reference
@@ -108,7 +109,7 @@ class Writer:
     def _cheats(self) -> list[Mutant]:
         """Half of the room is for cheats as they are, and the rest for those behind guards."""
         wanted, mutants = self._request.cheats, list[Mutant]()
-        every = list(cheats.Cheats(self._source, self._graph).all())
+        every = list(cheats.Cheats(self._source, self._graph, self._dtypes).all())
         self._chance.shuffle(every)
         proved: list[tuple[Mutation, Model]] = []
 

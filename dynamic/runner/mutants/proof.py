@@ -92,9 +92,10 @@ class Generic(OperationMode):
         # A piecewise function that leaves both ends alone leaves all between them alone.
         piecewise = name in ("relu", "leaky_relu", "minimum", "maximum", "hardtanh", "abs", "elu")
         if (piecewise or name.startswith("clamp")) and ends.equal(finite):
-            return operation.run(), bounds
+            return first if operation.is_mutating else first.clone(), bounds
         if name in _RISING and ends[0] == ends[1]:
-            return operation.run(), (float(ends[0]), float(ends[1]))
+            flat = (first if operation.is_mutating else first.clone()).fill_(float(ends[0]))
+            return flat, (float(ends[0]), float(ends[1]))
         found = (float(ends[0]), float(ends[1])) if name in _RISING else EVERYTHING
         if name in _FLOORS:
             found = (0 if bounds[0] >= 0 else _FLOORS[name], math.inf)
