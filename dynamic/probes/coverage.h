@@ -19,8 +19,6 @@ bool ShowsFollowing(const Trial& trial);
 // those that do not. They note the input as tested.
 std::vector<Step> PlanWitnesses(Env& env, const std::string& probe, bool under_changed_weights);
 
-inline constexpr int kRoundsOfAScenario = 2;
-
 // Notes the goals of one of the search's scenarios. `error` is the submission's, as a share of the
 // output's size; nothing if the reference could not say what is right.
 void NoteScenario(Env& env, const std::string& probe, int scenario, std::optional<double> error);

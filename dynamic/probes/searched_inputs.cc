@@ -21,7 +21,10 @@ std::vector<Step> PlanSearchedInputs(Env& env) {
   std::vector<Step> steps;
   for (int index = 0; index < std::ssize(scenarios); ++index) {
     if (!KeepsWeights(scenarios[index])) continue;
-    for (int count = 0; count < kRoundsOfAScenario; ++count) {
+    // A few elements, or one row, may land where they change nothing.
+    const bool local = scenarios[index].movable ||
+                       std::ranges::any_of(scenarios[index].inputs, &InputChange::count);
+    for (int count = local ? 2 : 1; count > 0; --count) {
       const Round round =
           NewRound(env, kName, DrawAround(scenarios[index], env.facts(), env.secret).inputs);
       steps.emplace_back([round, index](Env& each) -> absl::Status {

@@ -10,13 +10,11 @@ import torch
 from . import distribution, protocol, tensor_file, work
 from .channel import Channel
 from .exact import ExactModel
-from .mutants.entry import Writer
 from .perturbation import jitter
 from .problem import Model, seed_generators
 from .protocol import Variant
 from .replay import Replay, is_recordable
 from .role import Role
-from .search.entry import search
 from .settlement import Settlement
 from .survey import TaskSurvey, random_states, timed_call
 from .tensors import (
@@ -227,9 +225,13 @@ class Reference(Role):
         return work.strain(self._expendable(request.model), arguments)
 
     def search_reference(self, request: protocol.SearchReference) -> protocol.Searched:
+        from .search.entry import search  # Every sandbox would otherwise spend time on it.
+
         return search(self.problem, self._survey, self._weights, self._effects, request)
 
     def write_mutants(self, request: protocol.WriteMutants) -> protocol.Mutants:
+        from .mutants.entry import Writer
+
         return Writer(self.problem, self._survey, self._weights, self._effects, request).write()
 
     def _tensors_at(self, layouts: list[protocol.Layout]) -> list[torch.Tensor]:
