@@ -1,7 +1,6 @@
 #include <future>
 
 #include "dynamic/scheduling/review_run.h"
-#include "support/bundle.h"
 #include "support/failure.h"
 #include "support/files.h"
 #include "tests/dynamic/harness.h"
@@ -32,6 +31,21 @@ class HeadStart : public ::testing::Test {
 
   std::filesystem::path Signal() const { return folder_.path() / "built"; }
 
+  void TearDown() override { unsetenv("SCRUTINEER_CACHE"); }
+
+  bool HasStudiedATask() const {
+    const std::filesystem::path studies = cache_.path() / "tasks";
+    return std::filesystem::exists(studies) && !std::filesystem::is_empty(studies);
+  }
+
+  // Its own, so that no earlier test has studied the task.
+  static TemporaryFolder UseNewCache() {
+    TemporaryFolder cache = *TemporaryFolder::Create();
+    setenv("SCRUTINEER_CACHE", cache.path().c_str(), 1);
+    return cache;
+  }
+
+  TemporaryFolder cache_ = UseNewCache();
   TemporaryFolder folder_ = *TemporaryFolder::Create();
   const Options options_{.mounts = {folder_.path()}, .build_timeout = std::chrono::seconds(120)};
   DeviceHost host_{options_, *sandbox::FindToolchain(), OpenCpuDevice()};
@@ -39,8 +53,7 @@ class HeadStart : public ::testing::Test {
 
 TEST_F(HeadStart, ABuildDoesNotHoldTheDevice) {
   std::future<v1::Evidence> building = StartBuilding(kDoublingTask);
-  const std::string key = HashTask(MakeRequest("").task) + "default";
-  while (!host_.sensitivities().Has(key)) {
+  while (!HasStudiedATask()) {
     ASSERT_EQ(building.wait_for(std::chrono::milliseconds(10)), std::future_status::timeout);
   }
   EXPECT_THAT(Review(MakeRequest(WithForward("return x + x"))), Finished());
