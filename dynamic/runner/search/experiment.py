@@ -5,7 +5,7 @@ import copy
 import dataclasses
 import math
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -13,13 +13,14 @@ import torch
 from .. import protocol
 from ..construction import held_tensors
 from ..dispatch import eagerly
-from ..perturbation import jitter, region_of
+from ..perturbation import jitter
 from ..problem import Model, Problem, seed_generators
 from ..protocol import ChangeKind, InputChange, Scenario
 from ..survey import TaskSurvey
 from ..tensors import as_numbers, map_tensors, tensors_in
 from ..weights import Weights
 from .ablations import Tensors, is_wide_float
+from .gradients import Estimate, Subject, add_norms, steps_towards
 from .places import Places
 from .trace import (
     LOOP,
@@ -29,7 +30,6 @@ from .trace import (
     Goal,
     Listing,
     Observing,
-    Shortfall,
     Stalling,
     Trace,
 )
@@ -49,25 +49,10 @@ _OPERATOR_MS = 0.1
 _ELEMENT_MS = {"cpu": 2e-6, "cuda": 2e-8}
 
 Effects = Callable[[Any, list[Any]], Tensors]
-# An input's index, or a weight's name.
-Subject = int | str
 
 
 class Invalid(Exception):
     """The reference fails under the scenario, or is no authority there."""
-
-
-@dataclass
-class Estimate:
-    """From one backward pass. Effects count in allowed errors."""
-
-    # The goals whose operators would give something else.
-    active: set[Goal]
-    # The norm of each one's effect to first order, which is between its peak and `spread` times so.
-    norms: dict[Goal, float] = field(default_factory=dict)
-    spread: float = 1
-    # By subject, the factor and the shift that would each take the aimed goal past its knot.
-    steps: dict[Subject, tuple[float, float]] = field(default_factory=dict)
 
 
 @dataclass
@@ -294,7 +279,7 @@ class Experiment:
         self._call(scenario, 0, trace)
         estimate = Estimate(trace.active | opaque)
         if trace.shortfall:
-            estimate.steps = _proportional_steps(trace.shortfall, len(self._survey.facts.inputs))
+            estimate.steps = steps_towards(trace.shortfall, {}, len(self._survey.facts.inputs))
         return estimate
 
     def _goal_ms(self) -> float:
@@ -321,65 +306,9 @@ class Experiment:
             outputs = self._effects(result, arguments)
         self.spent_ms += self.spent_ms - started
         estimate = Estimate(trace.active)
-        if trace.shortfall and trace.shortfall.edge:
-            estimate.steps = _steps(trace.shortfall, subjects)
-        elif trace.shortfall:
-            estimate.steps = _proportional_steps(trace.shortfall, len(inputs))
+        if trace.shortfall:
+            estimate.steps = steps_towards(trace.shortfall, subjects, len(inputs))
         allowed = self._allowed(scenario, 0, outputs)
-        ends = [pair for pair in zip(outputs, allowed, strict=True) if pair[0].requires_grad]
-        parts = [g for g in goals if g.site.operator == PART and self._part(g).input in subjects]
-        if ends and (parts or trace.changes):
-            wanted = [edge for _, edge, _ in trace.changes]
-            sources = [subjects[self._part(goal).input] for goal in parts]
-            gradients = _backward(ends, [*wanted, *sources])
-            terms = [(goal, change) for goal, _, change in trace.changes]
-            terms += zip(parts, sources, strict=True)
-            for (goal, change), gradient in zip(terms, gradients, strict=True):
-                if gradient is not None:
-                    product = gradient * change
-                    region = region_of(product, self._part(goal)) if goal in parts else product
-                    norm = abs(float(region.nan_to_num(0, 0, 0).sum(dtype=torch.float64)))
-                    estimate.norms[goal] = max(estimate.norms.get(goal, 0), norm)
-            estimate.spread = math.sqrt(sum(output.numel() for output, _ in ends))
+        parts = {goal: self._part(goal) for goal in goals if goal.site.operator == PART}
+        add_norms(estimate, list(zip(outputs, allowed, strict=True)), trace, parts, subjects)
         return estimate
-
-
-def _backward(ends: list[tuple[torch.Tensor, float]], sources: list[Any]) -> tuple[Any, ...]:
-    """Against random signs, so that one pass gives the size of the whole result's change."""
-    generator = torch.Generator(ends[0][0].device).manual_seed(0)
-    signs = [
-        torch.randn(output.shape, generator=generator, device=output.device).sign_()
-        * min(1 / allowed, torch.finfo(output.dtype).max ** 0.5)
-        for output, allowed in ends
-    ]
-    return torch.autograd.grad([output for output, _ in ends], sources, signs, allow_unused=True)
-
-
-def _proportional_steps(shortfall: Shortfall, inputs: int) -> dict[Subject, tuple[float, float]]:
-    """Without a gradient, the argument is taken to grow as any input does."""
-    value = float(shortfall.like.reshape(-1)[shortfall.index]) or float(shortfall.like.abs().max())
-    factor = 1 + shortfall.distance / value if value else math.inf
-    return dict.fromkeys(range(inputs), (factor, math.inf))
-
-
-def _steps(
-    shortfall: Shortfall, subjects: dict[Subject, torch.Tensor]
-) -> dict[Subject, tuple[float, float]]:
-    """One step of Newton's method in each subject's scale, and in its offset."""
-    assert shortfall.edge is not None
-    chosen = shortfall.like.new_zeros(shortfall.like.numel())
-    chosen[shortfall.index] = 1
-    gradients = torch.autograd.grad(
-        [shortfall.edge],
-        list(subjects.values()),
-        [chosen.view(shortfall.like.shape)],
-        retain_graph=True,
-        allow_unused=True,
-    )
-    steps = {}
-    for (subject, values), gradient in zip(subjects.items(), gradients, strict=True):
-        if gradient is not None:
-            slopes = float((gradient * values).sum()), float(gradient.sum())
-            factor, shift = (shortfall.distance / each if each else math.inf for each in slopes)
-            steps[subject] = (1 + factor, shift)
-    return steps

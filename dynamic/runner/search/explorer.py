@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from .. import protocol
 from ..protocol import Reach, Scenario
 from .ablations import EPSILON
-from .experiment import Estimate, Experiment, Invalid
+from .experiment import Experiment, Invalid
+from .gradients import Estimate
 from .moves import Family, Moves
 from .places import Site
 from .trace import ITEM, MEMORY, PART, Goal, Listed

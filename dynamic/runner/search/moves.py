@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ..protocol import InputChange, Scenario, WeightChange
 from .ablations import Cluster
-from .experiment import Subject
+from .gradients import Subject
 
 _Rungs = tuple[tuple[float, float, float], ...]
 
