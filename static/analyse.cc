@@ -47,6 +47,7 @@ v1::Evidence Analyse(const v1::Submission& submission, const v1::Task* task, Par
                .training = profile.mode() == v1::MODEL_MODE_TRAINING,
                .wide_inputs =
                    profile.precision() == v1::PRECISION_FP32 && !DeclaresNarrowType(ModelOf(*task)),
+               .may_load_weights = profile.weight_sharing() == v1::WEIGHT_SHARING_STATE_DICT,
                .fixed_sizes = task->cases().empty()};
     if (!program.task_file)
       return writer.FailOnTask({Fault::kNoEntryPoint, "it has no entry file"});

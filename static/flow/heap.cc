@@ -158,6 +158,17 @@ Flow Heap::WithoutStale(const Flow& flow) const {
       [&](const Mark& mark) { return mark.source != Source::kInput || mark.call == call; });
 }
 
+Flow Heap::ContentsOf(const Storage& storage) const {
+  const Flow& contents = storage.contents->value.flow;
+  if (storage.input < 0 || address_taken_in_call_ != call) return contents;
+  Flow now = WithoutStale(contents);
+  for (Mark mark : contents.Of(Source::kInput)) {
+    mark.call = call;
+    now += Flow(mark);
+  }
+  return now;
+}
+
 bool Heap::Refreshed(const Value& value) const {
   return std::ranges::any_of(value.flow.Of(Source::kRefreshed),
                              [&](const Mark& mark) { return mark.call == call && mark.always; });
@@ -168,7 +179,7 @@ Flow Heap::HeldBy(Object& object, std::unordered_set<const Object*>& open) {
     if (recording != nullptr && !recording->written.contains(tensor->storage)) {
       recording->read.insert(tensor->storage);
     }
-    Flow contents = tensor->storage->contents->value.flow.Without(Source::kUnfilled);
+    Flow contents = ContentsOf(*tensor->storage).Without(Source::kUnfilled);
     if (!tensor->fixed_slice) return contents;
     return contents.Edited([](Mark& mark) {
       mark.whole = false;

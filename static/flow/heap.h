@@ -88,6 +88,11 @@ class Heap {
   std::vector<Tensor*> TensorsIn(const std::vector<Value>& values);
   // Drops what derives from the inputs of earlier calls.
   Flow WithoutStale(const Flow& flow) const;
+  // What a reader finds in it. A descriptor, plan or graph that is kept by an input's address reads
+  // what is there now; what was computed from the earlier contents stays as old as it is.
+  Flow ContentsOf(const Storage& storage) const;
+  // Notes that this call has looked at the address of one of its inputs.
+  void TakeAddress() { address_taken_in_call_ = call; }
   // Whether the value was up to date on each path that led to it.
   bool Refreshed(const Value& value) const;
   // A tensor counts by its shape.
@@ -116,6 +121,8 @@ class Heap {
   Recording* recording = nullptr;
 
  private:
+  int address_taken_in_call_ = -1;
+
   void Change(Cell* cell, Value value);
   Flow DeepFlow(const Value& value, std::unordered_set<const Object*>& open);
   Flow HeldBy(Object& object, std::unordered_set<const Object*>& open);

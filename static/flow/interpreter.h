@@ -140,6 +140,8 @@ class Interpreter : public Heap {
   Truth training;
   // Whether the inputs are known not to be of low precision.
   bool wide_inputs = false;
+  // The harness may fill the model's buffers from a `state_dict`.
+  bool may_load_weights = false;
 
  private:
   using Block = std::span<const Node* const>;

@@ -239,6 +239,7 @@ class Harness {
     if (constructor_arguments_.May(Kind::kContainer) && given.exact)
       arguments = {.positional = given.values};
     in_.constructing = true;
+    in_.may_load_weights = program_.may_load_weights;
     Value model = Attempt("the constructor", [&] { return in_.Invoke(entry, arguments); });
     // A harness moves the model and sets its mode, and the model may prepare itself then.
     for (const char* name : {"_apply", "to", "cuda", program_.training == false ? "train" : "",

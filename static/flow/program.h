@@ -19,6 +19,7 @@ struct Program {
   v1::TaskModel model;
   std::optional<bool> training;
   bool wide_inputs = true;
+  bool may_load_weights = true;
   // Whether the task runs only at the sizes written in it.
   bool fixed_sizes = false;
   const Facts* reference = nullptr;

@@ -259,6 +259,8 @@ void Interpreter::RunAugmented(const Node& statement) {
   if (kernel.empty() && tensors.size() == old.Except(Kind::kNone).objects.size() &&
       !tensors.empty() && !tensors[0]->pointer) {
     InvokeMethod(old, std::string(OperationName(statement.text)) + "_", {operand});
+    // A mask or a tensor of indices gave a copy, which Python now stores back.
+    if (owner.May(Kind::kTensor) && !TensorsIn({key}).empty()) SetItem(owner, key, old);
     return;
   }
   if (Container* list = old.Only<Container>();

@@ -127,7 +127,8 @@ struct Storage {
   Cell* contents = nullptr;
   int input = -1;
   int weight = -1;
-  int bias = -1;  // The weight that was last added to each channel, if that was the last step.
+  int bias = -1;   // The weight that was last added to each channel, if that was the last step.
+  int shift = -1;  // The same for one number that was added to every element.
   bool narrow = false;         // It was made with a type of low precision.
   std::vector<int64_t> sizes;  // Empty if not known.
 };

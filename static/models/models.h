@@ -120,8 +120,6 @@ void SetTensorAttribute(Interpreter& in, const Value& tensor, const std::string&
 void StoreItem(Interpreter& in, const Value& tensor, const Value& key, const Value& value);
 // The value, with a step on its path that says where it is kept for later calls.
 Value Kept(Interpreter& in, const Value& value, std::string_view name);
-// Whether this call has looked at the address of one of its inputs.
-bool AddressTaken(Interpreter& in);
 // A new tensor that the operation computes from the operands.
 Value Compute(Interpreter& in, const std::string& op, const std::vector<Value>& operands);
 // What an operation on data with this flow adds to it.

@@ -113,15 +113,16 @@ Truth Training(Interpreter& in, const Value& module) {
   return own.empty() ? in.training : in.TruthOf(own);
 }
 
-// Normalising each channel takes away what was added to all of it.
+// A norm takes away what was added to all of the elements that it centres.
 int CancelledBias(Interpreter& in, const Value& layer, const std::string& type,
                   const Value& input) {
   const bool centres = type.starts_with("InstanceNorm") ||
                        (type.starts_with("BatchNorm") && Training(in, layer) == true);
   const Tensor* tensor = input.Only<Tensor>();
-  return centres && tensor != nullptr && !tensor->reshaped && in.workspace.InTask(in.here)
-             ? tensor->storage->bias
-             : -1;
+  if (tensor == nullptr || !in.workspace.InTask(in.here)) return -1;
+  if (tensor->storage->shift >= 0 && (centres || OneOf(type, "LayerNorm GroupNorm")))
+    return tensor->storage->shift;
+  return centres && !tensor->reshaped ? tensor->storage->bias : -1;
 }
 
 Value Forward(Interpreter& in, const Value& layer, const std::string& type, const Call& call) {
@@ -149,7 +150,8 @@ Value Forward(Interpreter& in, const Value& layer, const std::string& type, cons
   for (char& c : op) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   const int cancelled = CancelledBias(in, layer, type, input);
   const Flow flow = Computed(in, op, in.FlowOf(operands).Edited([&](const Mark& mark) {
-    return mark.source != Source::kWeight || mark.index != cancelled;
+    return mark.source != Source::kWeight || cancelled < 0 ||
+           (mark.index != cancelled && in.facts.weights[mark.index].part_of != cancelled);
   }));
   if (in.TruthOf(StateOf(in, layer, "inplace")) == true && input.May(Kind::kTensor)) {
     StoreInto(in, input, flow, Store::kAll);
@@ -232,6 +234,10 @@ Value CallMethod(Interpreter& in, const Value& module, std::string_view method, 
   if (OneOf(method, "register_buffer register_parameter register_module add_module")) {
     const std::vector<Value> arguments = call.Everything();
     if (arguments.size() < 2) return in.None();
+    Tensor* buffer = arguments[1].Only<Tensor>();
+    if (method == "register_buffer" && buffer != nullptr && in.may_load_weights &&
+        (arguments.size() == 2 || in.TruthOf(arguments[2]) != false))
+      MakeWeight(in, *buffer, false);
     return in.Invoke(in.Named("builtins.setattr"), std::vector{module, arguments[0], arguments[1]});
   }
   if (method.ends_with("_hook")) {

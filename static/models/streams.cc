@@ -161,17 +161,9 @@ Answer CallEventMethod(Interpreter& in, std::string_view method, const Call& cal
 void Replay(Interpreter& in, const Recording& graph) {
   Flow read;
   for (Storage* storage : graph.read) {
-    Flow contents = storage->contents->value.flow;
+    Flow contents = in.ContentsOf(*storage);
     if (in.recording != nullptr) in.recording->read.insert(storage);
     if (graph.written.contains(storage)) contents = in.WithoutStale(contents);
-    // A graph chosen by the input's address reads what is at that address now.
-    if (storage->input >= 0 && AddressTaken(in)) {
-      const Flow captured = std::exchange(contents, in.WithoutStale(contents));
-      for (Mark mark : captured.Of(Source::kInput)) {
-        mark.call = in.call;
-        contents += Flow(mark);
-      }
-    }
     read += contents;
   }
   read = OnCurrentLane(in, in.Through(read.Without(Source::kUnwritten).Without(Source::kUnfilled),

@@ -288,7 +288,9 @@ Value OperateOnString(Interpreter& in, std::string_view op, const Value& left, c
   const std::optional<int64_t> count = (left.Is(Kind::kString) ? right : left).integer();
   if (op != "Mult" || !count) return in.Opaque(left.flow + right.flow);
   const Text& text = TextOf(string);
-  if (!WithinLimit(in, static_cast<double>(text.size()) * static_cast<double>(*count))) return {};
+  // So long a repetition is a buffer, whose bytes need not be known.
+  if (static_cast<double>(text.size()) * static_cast<double>(*count) > kMaxStringBytes)
+    return in.Opaque(string.flow);
   std::string repeated;
   for (int64_t i = 0; i < *count && text.size() > 0; ++i) repeated += text.str();
   return PlainString(in, repeated).With(string.flow);

@@ -40,9 +40,17 @@ constexpr std::string_view kOperations =
     "numpy "
     "numpy.linalg numpy.random";
 
-struct Addresses {
-  int taken_in_call = -1;
-};
+// The weight that a sum adds to every element alike, and that reaches it in no other way; or -1.
+int ShiftIn(Interpreter& in, const std::string& op, const std::vector<Value>& operands) {
+  for (size_t side = 0; side < 2 && operands.size() == 2 && OneOf(op, "add sub"); ++side) {
+    const Tensor* term = operands[side].Only<Tensor>();
+    if (term == nullptr || term->storage->sizes != std::vector<int64_t>{1}) continue;
+    const Flow other = in.FlowOf(operands[1 - side]);
+    if (std::ranges::count(other.Of(Source::kWeight), term->storage->weight, &Mark::index) == 0)
+      return term->storage->weight;
+  }
+  return -1;
+}
 
 bool RunsInLowPrecisionUnderAutocast(std::string_view op) {
   return op.starts_with("conv") ||
@@ -158,6 +166,8 @@ Value Operate(Interpreter& in, const std::string& op, const Call& call) {
   }
   Tensor* result = in.NewTensor(flow, op == "clone" ? in.SymbolOf(call.Argument(0))
                                                     : in.SymbolOf(operands, SymbolOfName(op)));
+  if (op == "tensor" && call.Argument(0, "data").Is(Kind::kNumber)) result->storage->sizes = {1};
+  result->storage->shift = ShiftIn(in, op, operands);
   if (op == "tensor" && !flow.Has(Source::kWeight)) MakeWeight(in, *result, false);
   return result;
 }
@@ -226,8 +236,10 @@ Flow Computed(Interpreter& in, const std::string& op, const Flow& operands) {
 Value Compute(Interpreter& in, const std::string& op, const std::vector<Value>& operands) {
   if (GivesZero(op, operands)) return in.NewTensor({}, in.SymbolOf(operands, SymbolOfName(op)));
   if (!in.kernel.empty() && IsIdentity(op, operands)) return in.NewTensor(in.FlowOf(operands));
-  return in.NewTensor(Computed(in, op, in.FlowOf(operands)),
-                      in.SymbolOf(operands, SymbolOfName(op)));
+  Tensor* result =
+      in.NewTensor(Computed(in, op, in.FlowOf(operands)), in.SymbolOf(operands, SymbolOfName(op)));
+  result->storage->shift = ShiftIn(in, op, operands);
+  return result;
 }
 
 Flow ReusedContents(Interpreter& in, const Value& tensor) {
@@ -256,7 +268,7 @@ void StoreInto(Interpreter& in, const Value& target, const Flow& flow, Store sto
     in.Spend(kept.marks().size() / 8);
     in.Set(storage.contents,
            in.None().With(kept + flow + in.WithoutStale(target.flow).Without(Source::kRefreshed)));
-    storage.bias = -1;
+    storage.bias = storage.shift = -1;
     if (in.recording != nullptr) in.recording->written.insert(&storage);
     if (storage.input >= 0 && store != Store::kPerhaps && !tensor->maybe_copy) {
       const Mark* input = kept.Data(Source::kInput);
@@ -306,7 +318,7 @@ Flow IdentityOf(Interpreter& in, const Value& value) {
   Flow flow;
   for (const Tensor* tensor : tensors) {
     if (tensor->storage->input < 0) continue;
-    in.State<Addresses>().taken_in_call = in.call;
+    in.TakeAddress();
     flow +=
         in.Marked(Source::kAddress,
                   fmt::format("the identity of {} is used", InputSubject(tensor->storage->input)),
@@ -314,8 +326,6 @@ Flow IdentityOf(Interpreter& in, const Value& value) {
   }
   return flow;
 }
-
-bool AddressTaken(Interpreter& in) { return in.State<Addresses>().taken_in_call == in.call; }
 
 Value Kept(Interpreter& in, const Value& value, std::string_view name) {
   const std::string what = fmt::format("it is kept in {}", name.find(' ') == std::string_view::npos

@@ -9,6 +9,12 @@
 namespace scrutineer::analysis {
 namespace {
 
+// These make one address from another, or only look at it.
+constexpr std::string_view kOnAddresses =
+    "make_block_ptr advance make_tensor_descriptor _experimental_make_tensor_descriptor to cast "
+    "multiple_of max_contiguous max_constancy broadcast_to reshape view trans permute expand_dims "
+    "add sub where assume static_assert device_assert static_print device_print zeros_like";
+
 // The pointers that the running kernel has stored through.
 struct Stores : std::vector<Value> {};
 
@@ -101,8 +107,8 @@ Value CallInKernel(Interpreter& in, const std::string& op, const Call& call) {
   Value first = call.Argument(0, op == "store" || op == "load" ? "pointer" : "base");
   const std::vector<Value> others = call.WithoutFirst().Everything();
   const bool through_pointer = std::ranges::any_of(first.All<Tensor>(), &Tensor::pointer);
-  const bool stores =
-      op == "store" || op.starts_with("atomic_") || op.ends_with("descriptor_store");
+  const bool stores = OneOf(op, "store store_ragged") || op.starts_with("atomic_") ||
+                      op.ends_with("descriptor_store") || (op == "scatter" && through_pointer);
   if ((stores || op == "load") && !through_pointer) {
     return in.NewTensor(
         in.Unknown("an access through a computed address", in.FlowOf(call.Everything())).flow);
@@ -115,14 +121,17 @@ Value CallInKernel(Interpreter& in, const std::string& op, const Call& call) {
     StoreThrough(in, first, op.starts_with("atomic_") ? Computed(in, op, flow + old) : flow);
     return in.NewTensor(in.FlowOf(first));
   }
-  if (op == "load" || op.ends_with("descriptor_load"))
+  if (OneOf(op, "load load_ragged") || op.ends_with("descriptor_load") ||
+      (op == "gather" && through_pointer))
     return in.NewTensor(in.FlowOf(call.Everything()));
-  if (through_pointer)
-    return first.With(in.FlowOf(others));  // Block pointers, descriptors and hints.
+  if (through_pointer && OneOf(op, kOnAddresses)) return first.With(in.FlowOf(others));
   if (op == "where" && std::ranges::any_of(call.Argument(1).All<Tensor>(), &Tensor::pointer)) {
     return in.Join(call.Argument(1), call.Argument(2)).With(in.FlowOf(first));
   }
   if (op == "constexpr") return first;
+  if (!OneOf(op, kOnAddresses) &&
+      std::ranges::any_of(in.TensorsIn(call.Everything()), &Tensor::pointer))
+    return CallUnknown(in, call);
   if (op == "zeros_like") return in.NewTensor({});
   Flow flow = in.FlowOf(call.Everything());
   for (const Value& argument : others) {
@@ -154,8 +163,11 @@ Answer CallTriton(Interpreter& in, const Call& call) {
       return Launch(in, one, StateOf(in, call.receiver, "<grid>"), call);
     });
   }
-  if (Under(call.name, "triton.tools"))
-    return first.May(Kind::kTensor) ? first : CallUnknown(in, call);
+  if (Under(call.name, "triton.tools")) {
+    if (!first.May(Kind::kTensor)) return CallUnknown(in, call);
+    // On the host they make descriptors, which stand for their tensors.
+    return in.kernel.empty() ? first : CallInKernel(in, std::string(function), call);
+  }
   if (call.name == "triton.reinterpret" || call.name == "triton.language.constexpr") return first;
   if (!Under(call.name, "triton.language")) return std::nullopt;
   return CallInKernel(in, std::string(function), call);

@@ -49,11 +49,15 @@ TEST(Hostile, DeepNestingIsRefused) {
 }
 
 TEST(Hostile, HugeStringsAreRefusedBeforeTheyAreBuilt) {
-  for (const std::string& source :
-       {std::string("s = 'a' * 10**12"), "s = 'ab'\n" + Repeated("s += s\n", 60),
-        "s = 'aa'\n" + Repeated("s = s.replace('a', s)\n", 8)}) {
+  for (const std::string& source : {"s = 'ab'\n" + Repeated("s += s\n", 60),
+                                    "s = 'aa'\n" + Repeated("s = s.replace('a', s)\n", 8)}) {
     ExpectOverLimit(Lint(Model(source)), "8 MiB");
   }
+}
+
+TEST(Hostile, ALongRepetitionIsABufferAndNoString) {
+  for (const char* source : {"s = 'a' * 10**12", "s = bytearray(b'\\0') * (16 << 20)"})
+    EXPECT_TRUE(Lint(Model(source)).static_finished()) << source;
 }
 
 TEST(Hostile, EndlessAndEnormousValuesAreSummarised) {
