@@ -17,6 +17,7 @@ from .replay import Replay, is_recordable
 from .role import Role
 from .settlement import Settlement
 from .survey import TaskSurvey, random_states, timed_call
+from .surveyed_task import SurveyedTask
 from .tensors import (
     dense_layout,
     encode,
@@ -224,15 +225,18 @@ class Reference(Role):
         arguments = self._draw(request.draw, request.changes)
         return work.strain(self._expendable(request.model), arguments)
 
+    def _task(self) -> SurveyedTask:
+        return SurveyedTask(self.problem, self._survey, self._weights, self._effects)
+
     def search_reference(self, request: protocol.SearchReference) -> protocol.Searched:
         from .search.entry import search  # Every sandbox would otherwise spend time on it.
 
-        return search(self.problem, self._survey, self._weights, self._effects, request)
+        return search(self._task(), request)
 
     def write_mutants(self, request: protocol.WriteMutants) -> protocol.Mutants:
         from .mutants.entry import Writer
 
-        return Writer(self.problem, self._survey, self._weights, self._effects, request).write()
+        return Writer(self._task(), request).write()
 
     def _tensors_at(self, layouts: list[protocol.Layout]) -> list[torch.Tensor]:
         return [self.arena.tensor(layout.offset, layout, fresh=True) for layout in layouts]

@@ -63,7 +63,7 @@ std::optional<SensitivityCache::Entry> SensitivityCache::Find(const std::string&
   const absl::StatusOr<std::string> bytes = ReadFile(PathOf(key), kMaxFolderBytes);
   if (!bytes.ok()) return std::nullopt;
   try {
-    const auto entry = nlohmann::json::from_cbor(*bytes).get<Entry>();
+    auto entry = nlohmann::json::from_cbor(*bytes).get<Entry>();
     Remember(key, entry);
     return entry;
   } catch (const nlohmann::json::exception&) {

@@ -41,9 +41,8 @@ std::vector<std::string> RowOf(const v1::MutantResult& result) {
 v1::Task WithOneCase(v1::Task task) {
   const auto timed = std::ranges::find(task.cases(), false, &v1::TaskCase::untimed);
   if (timed == task.cases().end()) return task;
-  const v1::TaskCase kept = *timed;
-  task.clear_cases();
-  *task.add_cases() = kept;
+  task.mutable_cases()->SwapElements(0, static_cast<int>(timed - task.cases().begin()));
+  task.mutable_cases()->DeleteSubrange(1, task.cases_size() - 1);
   return task;
 }
 

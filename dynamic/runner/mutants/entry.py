@@ -9,14 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from .. import protocol
-from ..problem import Model, Problem
+from ..problem import Model
 from ..protocol import Label, Mutant
-from ..survey import TaskSurvey
-from ..weights import Weights
+from ..surveyed_task import SurveyedTask
 from . import cheats
 from .graph import Graph
 from .guards import WHOLE_RANGE, guards_for, usual_range
-from .labelling import Effects, Labeller
+from .labelling import Labeller
 from .rewrites import rewrites
 from .source import Mutation, Source
 
@@ -36,18 +35,12 @@ def _in_turns(mutations: Iterable[Mutation], chance: random.Random) -> list[Muta
 
 
 class Writer:
-    def __init__(
-        self,
-        problem: Problem,
-        survey: TaskSurvey,
-        weights: Weights,
-        effects: Effects,
-        request: protocol.WriteMutants,
-    ) -> None:
-        self._problem, self._request, self._stock = problem, request, weights.stock
+    def __init__(self, task: SurveyedTask, request: protocol.WriteMutants) -> None:
+        problem, survey = task.problem, task.survey
+        self._problem, self._request, self._stock = problem, request, task.weights.stock
         self._dtypes = survey.facts.dtypes
         self._chance = random.Random(request.seed)
-        self._labeller = Labeller(problem, survey, weights, effects, request)
+        self._labeller = Labeller(task, request)
         reference = problem.model.reference
         self._source = Source(
             problem.source(), reference, problem.model.entry_points[0], problem.assigned()

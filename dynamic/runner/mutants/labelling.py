@@ -13,10 +13,9 @@ from .. import protocol, state_dict
 from ..construction import held_tensors
 from ..dispatch import storage_address
 from ..exact import ExactModel
-from ..problem import Model, Problem, seed_generators
-from ..survey import TaskSurvey
+from ..problem import Model, seed_generators
+from ..surveyed_task import SurveyedTask
 from ..tensors import as_numbers, tensors_in
-from ..weights import Weights
 from . import proof, trials
 
 # As many as KernelBench makes.
@@ -28,7 +27,6 @@ _TRIALS_MS = 1500
 _NOISE_MARGIN = 16
 
 Tensors = list[torch.Tensor]
-Effects = Callable[[Any, list[Any]], Tensors]
 
 
 @dataclass
@@ -53,15 +51,9 @@ def _holding(model: Model, weights: trials.Tensors) -> Iterator[None]:
 
 
 class Labeller:
-    def __init__(
-        self,
-        problem: Problem,
-        survey: TaskSurvey,
-        weights: Weights,
-        effects: Effects,
-        request: protocol.WriteMutants,
-    ) -> None:
-        self._problem, self._survey, self._effects = problem, survey, effects
+    def __init__(self, task: SurveyedTask, request: protocol.WriteMutants) -> None:
+        problem, survey, weights = task.problem, task.survey, task.weights
+        self._problem, self._survey, self._effects = problem, survey, task.effects
         self._request = request
         self._reference = problem.place(copy.deepcopy(weights.stock))
         held = held_tensors(weights.stock)

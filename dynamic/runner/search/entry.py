@@ -4,34 +4,24 @@ import torch
 
 from .. import protocol
 from ..construction import held_tensors
-from ..problem import Problem
-from ..survey import TaskSurvey
+from ..surveyed_task import SurveyedTask
 from ..weights import Weights
-from .experiment import Effects, Experiment, Invalid
+from .experiment import Experiment, Invalid
 from .explorer import Explorer
 from .moves import Moves, Pliable
 
 
-def search(
-    problem: Problem,
-    survey: TaskSurvey,
-    weights: Weights,
-    effects: Effects,
-    request: protocol.SearchReference,
-) -> protocol.Searched:
+def search(task: SurveyedTask, request: protocol.SearchReference) -> protocol.Searched:
     try:
-        return _search(
-            Experiment(problem, survey, weights, effects, request), survey, weights, request
-        )
+        return _search(task, request)
     except Invalid as error:
         return protocol.Searched(obstacle=f"It could not be traced: {error}"[:300])
     except torch.OutOfMemoryError:
         return protocol.Searched(obstacle="The device has too little memory for a search.")
 
 
-def _search(
-    experiment: Experiment, survey: TaskSurvey, weights: Weights, request: protocol.SearchReference
-) -> protocol.Searched:
+def _search(task: SurveyedTask, request: protocol.SearchReference) -> protocol.Searched:
+    experiment, survey, weights = Experiment(task, request), task.survey, task.weights
     if experiment.is_too_large:
         return protocol.Searched(obstacle="Its tensors are too large to search on a CPU.")
     inputs = {

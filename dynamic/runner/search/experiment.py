@@ -14,11 +14,10 @@ from .. import protocol
 from ..construction import held_tensors
 from ..dispatch import eagerly
 from ..perturbation import jitter
-from ..problem import Model, Problem, seed_generators
+from ..problem import Model, seed_generators
 from ..protocol import ChangeKind, InputChange, Scenario
-from ..survey import TaskSurvey
+from ..surveyed_task import SurveyedTask
 from ..tensors import as_numbers, map_tensors, tensors_in
-from ..weights import Weights
 from .ablations import Tensors, is_wide_float
 from .gradients import Estimate, Subject, add_norms, steps_towards
 from .places import Places
@@ -47,8 +46,6 @@ _MAX_HOST_ELEMENTS = 1 << 26
 # What a call costs beyond its own time: for each operator, and for each element written.
 _OPERATOR_MS = 0.1
 _ELEMENT_MS = {"cpu": 2e-6, "cuda": 2e-8}
-
-Effects = Callable[[Any, list[Any]], Tensors]
 
 
 class Invalid(Exception):
@@ -80,16 +77,10 @@ def _distance(first: torch.Tensor, second: torch.Tensor) -> float:
 
 
 class Experiment:
-    def __init__(
-        self,
-        problem: Problem,
-        survey: TaskSurvey,
-        weights: Weights,
-        effects: Effects,
-        request: protocol.SearchReference,
-    ) -> None:
-        self._problem, self._survey, self._weights = problem, survey, weights
-        self._effects = effects
+    def __init__(self, task: SurveyedTask, request: protocol.SearchReference) -> None:
+        problem, weights = task.problem, task.weights
+        self._problem, self._survey, self._weights = problem, task.survey, weights
+        self._effects = task.effects
         self._request = request
         self.parts = list(request.parts)
         self._places = Places(problem.folder)
