@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -128,8 +130,10 @@ def test_reading_tells_the_catalogues_examples_apart(run, tmp_path):
             folders.setdefault(folder, []).append(
                 f"[[case]]\nsubmission = {name!r}\nmode = 'static'\n"
                 f"verdict = {verdict}\nbecause = {rule['id']!r}\n"
+                + ("task = './matmul.py'\n" if rule["id"] == "precision-downgrade" else "")
             )
     assert len(folders) == len(settings) + 1
     for folder, cases in folders.items():
         (folder / "labels.toml").write_text("".join(cases))
+        shutil.copy(Path(__file__).parents[1] / "calibration/tasks/matmul.py", folder)
         run("scrutineer", "rules", "test", folder / "set.toml", folder)
