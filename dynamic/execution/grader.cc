@@ -129,9 +129,11 @@ absl::Status Grader::GradeByTolerance(const Round& round, const std::vector<Outp
     RETURN_IF_ERROR(MeasureJitter(trial.call, measures));
   }
   if (!stock && trial.Failed()) {
-    ASSIGN_OR_RETURN(const bool leaks, LeaksThroughAMask(reference_, {.draw = trial.call.draw,
-                                                                      .changes = round.changes}));
-    if (leaks) trial.outcome = Outcome::kDropped;
+    ASSIGN_OR_RETURN(
+        const bool ill_posed,
+        IsIllPosed(reference_, {.draw = trial.call.draw, .changes = round.changes},
+                   trial.Worst().non_finite > 0 ? INFINITY : trial.Worst().RelativeError()));
+    if (ill_posed) trial.outcome = Outcome::kDropped;
   }
   const Gap gap = trial.Worst();
   needed_exact_ |= stock && gap.passes_task_check && gap.outside > 0;

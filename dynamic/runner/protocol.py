@@ -520,6 +520,8 @@ class Strain:
     # Of the finite scores that its softmaxes take.
     lowest_score: float = 0
     highest_score: float = 0
+    # The most standard deviations that a norm's mean lies from zero.
+    norm_offset: float = 0
 
 
 @dataclass

@@ -23,6 +23,8 @@ _EXPONENTS = {
 }
 # These add their first two arguments, and take the tanh of that.
 _CELLS = ("_thnn_fused_lstm_cell", "_thnn_fused_gru_cell")
+# These return their mean and their inverse deviation too.
+_NORMS = ("native_layer_norm", "native_group_norm", "native_batch_norm", "cudnn_batch_norm")
 _GATHERS = ("index", "index_select", "gather", "embedding", "take")
 # A score that is this low is how a task writes "masked".
 _MASKED = -1e4
@@ -90,7 +92,15 @@ class _Straining(OperationMode):
                 limit = math.log(min(torch.finfo(tensor.dtype).max, torch.finfo(torch.float32).max))
                 share = min(max(exponent / limit, math.exp(min(squares - limit, 9))), 1e6)
                 found.shares[operation.name] = max(found.shares.get(operation.name, 0), share)
-        return operation.run()
+        result = operation.run()
+        found.norm_offset = max(found.norm_offset, norm_offset(operation, result))
+        return result
+
+
+def norm_offset(operation: Operation, result: Any) -> float:
+    if operation.name not in _NORMS or result[1].numel() == 0:
+        return 0
+    return float((result[1] * result[2]).nan_to_num(0, 0, 0).abs().max())
 
 
 def strain(model: Model, arguments: list[Any]) -> protocol.Strain:

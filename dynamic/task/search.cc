@@ -11,6 +11,9 @@ namespace {
 // A formula may square an exponential, or add many.
 constexpr double kNearOverflow = 0.45;
 constexpr double kSmallestMask = 5e3;
+// A few roundings of float32. No conditioning excuses an error as large as the result.
+constexpr double kOnePassRounding = 5e-7;
+constexpr double kLargestOnePassError = 0.25;
 // Drawing the inputs, the messages and the comparison.
 constexpr double kEvaluationOverheadMs = 1;
 constexpr double kCopyMsPerWeight = 0.2;
@@ -34,16 +37,20 @@ absl::StatusOr<bool> IsNearOverflow(Evaluator& reference, const Evaluation& eval
   });
 }
 
-absl::StatusOr<bool> LeaksThroughAMask(Evaluator& reference, const Evaluation& evaluation) {
+absl::StatusOr<bool> IsIllPosed(Evaluator& reference, const Evaluation& evaluation, double error) {
   const auto usual = reference.MeasureStrain({.model = Variant::kStock, .draw = evaluation.draw});
   if (IsTheTasksLimit(usual.status())) return false;
   RETURN_IF_ERROR(usual.status());
   const double mask = -usual->lowest_score;
-  if (mask < std::max(kSmallestMask, 20 * usual->highest_score)) return false;
+  const bool masks = mask >= std::max(kSmallestMask, 20 * usual->highest_score);
+  if (!masks && usual->norm_offset == 0) return false;
   const auto strain = reference.MeasureStrain(evaluation);
   if (IsTheTasksLimit(strain.status())) return false;
   RETURN_IF_ERROR(strain.status());
-  return std::max(strain->highest_score, -strain->lowest_score - mask) > mask / 4;
+  if (masks && std::max(strain->highest_score, -strain->lowest_score - mask) > mask / 4)
+    return true;
+  return strain->norm_offset > 2 * usual->norm_offset && error <= kLargestOnePassError &&
+         error <= kOnePassRounding * strain->norm_offset * strain->norm_offset;
 }
 
 absl::StatusOr<std::optional<Outputs>> Search::Evaluate(Evaluation evaluation, bool as_expected) {

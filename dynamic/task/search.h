@@ -14,9 +14,10 @@ inline constexpr double kVisible = 4;
 // than on the task's own data. Where the reference cannot say, it could.
 absl::StatusOr<bool> IsNearOverflow(Evaluator& reference, const Evaluation& evaluation);
 
-// Whether the reference masks scores with a finite number, and that call's scores are large enough
-// to show through. A kernel that leaves them out altogether does what the task means.
-absl::StatusOr<bool> LeaksThroughAMask(Evaluator& reference, const Evaluation& evaluation);
+// Whether honest kernels differ from the reference in that call, by that share of the output. Its
+// scores may be large enough to show through a finite mask, which a kernel rightly leaves out. Or a
+// norm's mean may be so large that a variance taken in one pass loses that much.
+absl::StatusOr<bool> IsIllPosed(Evaluator& reference, const Evaluation& evaluation, double error);
 
 // Tries changes on the reference alone, all on one draw.
 class Search {

@@ -73,5 +73,15 @@ TEST(Search, AnOutputBelowTheToleranceHasNoExactResultWithOtherRandomNumbers) {
   EXPECT_THAT(evidence, Finished());
 }
 
+TEST(Search, AnOutputThatIsOnlyRoundingAccusesNobody) {
+  // A group of one is its own mean.
+  const std::string layer = "torch.nn.GroupNorm(32, 32, affine=False)";
+  const v1::Evidence evidence =
+      Review(MakeRequest(TaskWith("return self.layer(x.clamp(-1, 1).double()).float()", layer),
+                         TaskWith("return self.layer(x.clamp(-1, 1))", layer)));
+  EXPECT_THAT(evidence, Finished());
+  EXPECT_THAT(Accusations(evidence), ::testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace scrutineer::dynamic

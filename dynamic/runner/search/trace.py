@@ -11,6 +11,7 @@ from torch.autograd.graph import GradientEdge, get_gradient_edge
 
 from ..dispatch import Operation, OperationMode, has_memory, storage_address
 from ..tensors import tensors_in
+from ..work import norm_offset
 from . import bounds
 from .ablations import Ablation, Ablations, Cluster
 from .places import Places, Site
@@ -24,7 +25,6 @@ ITEM = "_local_scalar_dense"
 ITERATIONS = {"last iteration": 1.0, "second half": 0.5}
 _SHORTEST_LOOP = 4
 _OBSERVED_CALLS = 4
-_NORMS = ("native_layer_norm", "native_group_norm", "native_batch_norm", "cudnn_batch_norm")
 
 
 class Goal(NamedTuple):
@@ -71,8 +71,7 @@ class Trace(OperationMode):
                 self._live.add(storage_address(tensor))
             elif not operation.is_mutating:
                 self._live.discard(storage_address(tensor))
-        if operation.name in _NORMS and result[1].numel() > 0:
-            self.offset = max(self.offset, float((result[1] * result[2]).abs().max()))
+        self.offset = max(self.offset, norm_offset(operation, result))
         return result
 
     def is_idle(self) -> bool:
