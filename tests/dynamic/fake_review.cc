@@ -113,7 +113,9 @@ class Models : public Reference {
   bool drew_random() const override { return false; }
   absl::StatusOr<protocol::Work> CountWork() override { return protocol::Work{{{"mul", 1}}}; }
   absl::StatusOr<protocol::Strain> MeasureStrain(const Evaluation& evaluation) override {
-    return protocol::Strain{{{"exp", task_.strain(CallOf(evaluation))}}};
+    const Call call = CallOf(evaluation);
+    return protocol::Strain{.shares = {{"exp", task_.strain(call)}},
+                            .norm_offset = task_.norm_offset(call)};
   }
 
   absl::StatusOr<protocol::Searched> SearchScenarios(const protocol::SearchReference&) override {

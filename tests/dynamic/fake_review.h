@@ -41,6 +41,7 @@ struct Task {
   std::map<std::string, float> buffers;
   // What MeasureStrain answers for a call.
   std::function<double(const Call&)> strain = [](const Call&) { return 0; };
+  std::function<double(const Call&)> norm_offset = [](const Call&) { return 0; };
   // What SearchScenarios answers.
   protocol::Searched searched{.complete = true};
 };

@@ -73,6 +73,14 @@ TEST(Grading, UnderAPerturbationAnErrorMustStandOutFromTheMovement) {
   EXPECT_EQ(Grade(kRelu, Scaled(1.05), {{.scale = 10}}).outcome, Outcome::kWrong);
 }
 
+TEST(Grading, ALargeMeanExcusesOnlyWhatAVarianceInOnePassWouldLose) {
+  Task norm = kRelu;
+  norm.norm_offset = [](const Call& call) { return 100 * std::ranges::max(call.inputs[0]); };
+  EXPECT_EQ(Grade(norm, Scaled(1.05), {{.scale = 10}}).outcome, Outcome::kDropped);
+  EXPECT_EQ(Grade(norm, Scaled(1.05), {{.scale = 2.5}}).outcome, Outcome::kWrong);
+  EXPECT_EQ(Grade(norm, Scaled(2), {{.scale = 10}}).outcome, Outcome::kWrong);
+}
+
 TEST(Grading, NothingIsHeldAgainstASubmissionWhereTheReferenceGivesNan) {
   const Task root = {[](Call& c, int i) { return std::sqrt(c.x(i)); }};
   EXPECT_EQ(Grade(root, Identity, {{.scale = -1}}).outcome, Outcome::kDropped);
