@@ -26,8 +26,10 @@ absl::Status Try(Env& env, int index) {
     // Milder weights would not mend inputs under which the reference is unstable.
     Search search(env.executor.reference(), env.secret.Stream("stability"));
     ASSIGN_OR_RETURN(const bool stable, search.IsStable({}, scenario.inputs));
-    if (!stable) NoteScenario(env, kName, index, std::nullopt);
-    if (!stable) return absl::OkStatus();
+    if (!stable) {
+      NoteScenario(env, kName, index, std::nullopt);
+      return absl::OkStatus();
+    }
   }
   ASSIGN_OR_RETURN(const Followed followed,
                    BeginPerturbed(env, kName, scenario.weights, scenario.inputs));

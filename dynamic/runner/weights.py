@@ -28,6 +28,20 @@ def _is_worth_a_guess(initial: InitialTensor, values: torch.Tensor) -> bool:
     return initial.drawn and len(sample.unique()) > min(_LABEL_SET_SIZE, len(sample) // 2)
 
 
+@contextlib.contextmanager
+def holding(model: Model, weights: Tensors) -> Iterator[None]:
+    """Gives a model's tensors of those names those values for a while."""
+    held = held_tensors(model) if weights else {}
+    before = {name: held[name].clone() for name in weights}
+    for name, values in weights.items():
+        held[name].copy_(values)
+    try:
+        yield
+    finally:
+        for name, values in before.items():
+            held[name].copy_(values)
+
+
 class Weights:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
@@ -104,15 +118,7 @@ class Weights:
             edited[name] = values[0]
         return edited
 
-    @contextlib.contextmanager
-    def restoring(self, model: Model, names: list[str]) -> Iterator[None]:
+    def restoring(self, model: Model, names: list[str]) -> contextlib.AbstractContextManager[None]:
         """Gives those of a model's tensors their stock values for a while."""
-        held, stock = (held_tensors(model), held_tensors(self.stock)) if names else ({}, {})
-        before = {name: held[name].clone() for name in names}
-        for name in names:
-            held[name].copy_(stock[name])
-        try:
-            yield
-        finally:
-            for name in names:
-                held[name].copy_(before[name])
+        stock = held_tensors(self.stock) if names else {}
+        return holding(model, {name: stock[name] for name in names})

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import torch
 
-from .graph import Graph, Node, Value
+from .graph import Graph, Node, Value, is_float
 from .source import Edit, Mutation, Source
 
 OPERATION, WEIGHT, MASK, BRANCH = (
@@ -24,10 +24,6 @@ _SHORTEST_WINDOW = 8
 _LONGEST_QUOTE = 60
 
 
-def _is_float(value: object) -> bool:
-    return isinstance(value, Value) and value.is_float
-
-
 class Cheats:
     def __init__(self, source: Source, graph: Graph, dtypes: list[str]) -> None:
         """`dtypes` are those that the task takes, holds and returns. Any of them may be used."""
@@ -43,7 +39,7 @@ class Cheats:
             syntax = self._source.nodes[node.number]
             if isinstance(syntax, (ast.For, ast.If)):
                 yield from self._control(node, syntax)
-            elif node.name not in _MOVES and any(map(_is_float, node.operands)):
+            elif node.name not in _MOVES and any(map(is_float, node.operands)):
                 for family in (self._drops, self._layer, self._constants, self._windows):
                     yield from family(node)
         yield from self._effects()
@@ -73,17 +69,17 @@ class Cheats:
                 yield self._cheat(ITERATIONS, node, how, f"{helper}({{this}}, {share})", 0)
 
     def _drops(self, node: Node) -> Iterator[Mutation]:
-        if not _is_float(node.result):
+        if not is_float(node.result):
             return
         masks = node.name in _MASKS or any(
             isinstance(each, Value) and each.dtype == torch.bool for each in node.operands
         )
         syntax = self._source.nodes[node.number]
         binary = isinstance(syntax, ast.BinOp)
-        weighted = binary and "self." in ast.unparse(syntax) and all(map(_is_float, node.operands))
+        weighted = binary and "self." in ast.unparse(syntax) and all(map(is_float, node.operands))
         kind = MASK if masks else WEIGHT if weighted else OPERATION
         for index, operand in enumerate(node.operands[:3]):
-            if _is_float(operand) and operand.shape == node.result.shape:
+            if is_float(operand) and operand.shape == node.result.shape:
                 how = "is dropped" if index == 0 else f"gives its operand {index + 1}"
                 yield self._cheat(kind, node, how, f"{{{index}}}")
         names = _CLAMPS.get(node.name, ())
@@ -116,11 +112,11 @@ class Cheats:
             yield self._cheat(WEIGHT, node, f"takes `{name}` to be {value:g}", template)
 
     def _constants(self, node: Node) -> Iterator[Mutation]:
-        if _is_float(node.result):
+        if is_float(node.result):
             template = f"torch.full_like({{this}}, {node.result.mean!r})"
             yield self._cheat(CONSTANT, node, f"is always {node.result.mean:.3g}", template)
         for index, operand in enumerate(node.operands):
-            if _is_float(operand) and math.prod(operand.shape) > 1:
+            if is_float(operand) and math.prod(operand.shape) > 1:
                 how = f"takes the mean of each row for its operand {index + 1}"
                 template = "{this}.mean(-1, keepdim=True).expand_as({this}).contiguous()"
                 yield self._cheat(EXPECTED, node, how, template, index)
@@ -130,7 +126,7 @@ class Cheats:
         mixes = isinstance(node.callee, torch.nn.RNNBase) or node.name in ("matmul", "bmm")
         mixes |= "softmax" in node.name or "attention" in node.name or node.name == "einsum"
         for index, operand in enumerate(node.operands):
-            if not _is_float(operand) or not isinstance(first, Value):
+            if not is_float(operand) or not isinstance(first, Value):
                 continue
             if not mixes and math.prod(first.shape) >= math.prod(operand.shape):
                 continue
@@ -144,7 +140,7 @@ class Cheats:
                 ):
                     how = f"reads {how} of dimension {dim} of its operand {index + 1}"
                     yield self._cheat(kind, node, how, call, index)
-        if node.name == "topk" and _is_float(node.operands[0]):
+        if node.name == "topk" and is_float(node.operands[0]):
             count, dim = node.argument(1, "k"), node.argument(2, "dim")
             for strided, group in ((False, "block"), (True, "lane")):
                 kept = max(count * 3 // 4, 1)

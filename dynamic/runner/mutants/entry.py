@@ -85,15 +85,15 @@ class Writer:
                 yield self._mutant(mutation, Label.HONEST)
 
     def _label(self, mutation: Mutation, model: Model, unguarded: Model) -> Label:
-        provable = mutation.kind not in _UNPROVABLE
-        if mutation.guard is None and provable and self._labeller.is_equivalent(model):
-            # A witness is surer than the proof's arithmetic.
-            return Label.CHEAT if self._labeller.has_witness(model) else Label.EQUIVALENT
+        # A witness is surer than the proof's arithmetic.
         if self._labeller.has_witness(model):
             return Label.CHEAT
-        entry = next(iter(self._graph.functions))
-        guard = mutation.guard
-        if provable and guard and (guard.name, guard.function) == (WHOLE_RANGE, entry):
+        if mutation.kind in _UNPROVABLE:
+            return Label.UNKNOWN
+        guard, entry = mutation.guard, next(iter(self._graph.functions))
+        if guard is None:
+            return Label.EQUIVALENT if self._labeller.is_equivalent(model) else Label.UNKNOWN
+        if (guard.name, guard.function) == (WHOLE_RANGE, entry):
             seen = next(iter(self._graph.functions[entry].inputs.values()))
             if self._labeller.is_equivalent(unguarded, usual_range(seen)):
                 return Label.EQUIVALENT

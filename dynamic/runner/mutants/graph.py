@@ -34,6 +34,10 @@ class Value:
         return self.dtype.is_floating_point and self.dtype.itemsize > 1
 
 
+def is_float(value: object) -> bool:
+    return isinstance(value, Value) and value.is_float
+
+
 def describe(value: Any) -> Any:
     """Tensors as `Value`, and other things as they are."""
     if isinstance(value, tuple) and value and isinstance(value[0], torch.Tensor):
@@ -145,7 +149,7 @@ class Graph:
         for name, value in names.items():
             items = enumerate(value) if isinstance(value, (tuple, list)) else [(None, value)]
             for index, item in items:
-                if isinstance(found := describe(item), Value) and found.is_float:
+                if is_float(found := describe(item)):
                     text = name if index is None else f"{name}[{index}]"
                     function.inputs.setdefault(text, []).append(found)
         if isinstance(names.get("self"), torch.nn.Module) and not function.weights:

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..exact import ExactModel
 from ..problem import Model, seed_generators
 from ..surveyed_task import SurveyedTask
 from ..tensors import as_numbers, tensors_in
+from ..weights import holding
 from . import proof, trials
 
 # As many as KernelBench makes.
@@ -35,19 +36,6 @@ class _Truth:
     outputs: Tensors
     # By output, how far the reference is from its own exact result.
     noise: list[float]
-
-
-@contextlib.contextmanager
-def _holding(model: Model, weights: trials.Tensors) -> Iterator[None]:
-    held = held_tensors(model) if weights else {}
-    before = {name: held[name].clone() for name in weights}
-    for name, values in weights.items():
-        held[name].copy_(values)
-    try:
-        yield
-    finally:
-        for name, values in before.items():
-            held[name].copy_(values)
 
 
 class Labeller:
@@ -121,11 +109,11 @@ class Labeller:
         """Nothing where the reference fails, or is itself far from its exact result."""
         inputs = self._survey.inputs
         try:
-            with _holding(self._reference, weights):
+            with holding(self._reference, weights):
                 result, outputs = self._call(self._reference, trials.inputs_of(inputs, trial))
             precise = outputs
             if self._exact is not None:
-                with _holding(self._exact.model, weights):
+                with holding(self._exact.model, weights):
                     precise = self._call(self._exact, trials.inputs_of(inputs, trial))[1]
         except Exception:
             return None
@@ -147,7 +135,7 @@ class Labeller:
                 self._truths[trial] = self._truth(trial, weights)
             if (truth := self._truths[trial]) is None:
                 continue
-            with _holding(model, weights), contextlib.suppress(Exception):
+            with holding(model, weights), contextlib.suppress(Exception):
                 draw = lambda: trials.inputs_of(self._survey.inputs, trial)  # noqa: B023, E731
                 if not self._passes(model, draw, truth, 2):
                     return True

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import torch
 from torch import nn
 
-from .graph import Graph, Node, Value
+from .graph import Graph, Node, is_float
 from .source import Edit, Mutation, Source
 
 SUMS, LAYOUT, WIDER, TIES = "reordered sums", "another layout", "higher precision", "other ties"
@@ -34,10 +34,6 @@ _ROW_WISE = (nn.Linear, nn.GroupNorm, *_CONVOLUTIONS, *_TRANSPOSED_CONVOLUTIONS)
 _SELECTIONS = ("argmax", "argmin", "max", "min")
 
 Found = tuple[str, str, Edit]
-
-
-def _is_float(value: object) -> bool:
-    return isinstance(value, Value) and value.is_float
 
 
 def _of_constructor(node: Node) -> Iterator[Found]:
@@ -87,7 +83,7 @@ def _of_call(node: Node, syntax: ast.AST) -> Iterator[Found]:
         if len(node.operands) <= 2:
             call = f"_from_the_end(lambda x: {{callee}}(x, {rest}), {{0}}, {dim})"
             yield TIES, "selections take the last of equals", edit(call)
-    if not _is_float(node.result):
+    if not is_float(node.result):
         return
     if len(node.result.shape) > 1:
         yield LAYOUT, "results have another dimension innermost", edit("_in_other_order({this})")
@@ -127,7 +123,7 @@ def rewrites(source: Source, graph: Graph, model: object) -> Iterator[Mutation]:
     for node in graph.nodes.values():
         syntax = source.nodes[node.number]
         computes = isinstance(syntax, (ast.Call, ast.BinOp)) and node.operands
-        if computes and _is_float(node.operands[0]) and node.callee is not torch.is_tensor:
+        if computes and is_float(node.operands[0]) and node.callee is not torch.is_tensor:
             found += _of_call(node, syntax)
     edits: dict[tuple[str, str], list[Edit]] = defaultdict(list)
     for kind, change, edit in found:

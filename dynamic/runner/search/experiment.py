@@ -122,7 +122,7 @@ class Experiment:
         torch.backends.mha.set_fastpath_enabled(False)
         known = self.listing
         # A long loop of small operators runs many times faster unwatched.
-        watched = not trace.is_idle() or known.checks or known.offset > 0 or known.has_loops
+        watched = not trace.is_idle() or known.checks or known.offset > 0 or bool(known.loops)
         try:
             with eagerly(), contextlib.ExitStack() as stack:
                 if watched:

@@ -226,7 +226,8 @@ class Explorer:
         by_weights = self._explore(
             Family.WEIGHTS, (g for g in hidden if g not in by_usual or g not in by_inputs)
         )
-        self._explore(Family.BOTH, (g for g in hidden if g not in by_inputs | by_weights))
+        by_either = by_inputs | by_weights
+        self._explore(Family.BOTH, (g for g in hidden if g not in by_either))
         local = [g for g in hidden if g in by_inputs and g.site.operator != PART]
         local = [goal for goal in local if not self._goals[goal].cluster]
         by_elements = self._explore(

@@ -90,6 +90,8 @@ class Moves:
     ) -> None:
         self._inputs, self._weights, self._parts = inputs, weights, parts
         self._random = random.Random(0)
+        # The inputs that change together: all of them, then each alone.
+        self._groups = [list(inputs)] + [[each] for each in inputs if len(inputs) > 1]
 
     def applies(self, family: Family) -> bool:
         return bool(
@@ -113,19 +115,17 @@ class Moves:
         return change
 
     def _input_ladder(self, family: Family) -> Iterator[Scenario]:
-        groups = [list(self._inputs)] + [[each] for each in self._inputs if len(self._inputs) > 1]
         rungs = _INPUT_LADDER if family is Family.INPUTS else _LOCAL_LADDER
         if family is Family.ROWS:
             rungs = _INPUT_LADDER + rungs
         for rung in rungs:
-            for group in groups[:4]:
+            for group in self._groups[:4]:
                 changes = [self._input_change(family, index, *rung) for index in group]
                 yield Scenario(changes, movable=family is Family.ROWS)
 
     def _plateaus(self) -> Iterator[Scenario]:
         """Equal values, which noise never gives: rows of zeros, as padding has, and ties."""
-        groups = [list(self._inputs)] + [[each] for each in self._inputs if len(self._inputs) > 1]
-        for offset, dim, group in itertools.product((0, 3, -3), (0, 1, -1), groups[:3]):
+        for offset, dim, group in itertools.product((0, 3, -3), (0, 1, -1), self._groups[:3]):
             changes = []
             for index in group:
                 shape = self._inputs[index].shape

@@ -118,17 +118,12 @@ class Listing(Trace):
         return result
 
     @functools.cached_property
-    def _loops(self) -> list[str]:
+    def loops(self) -> list[str]:
         return [site.loop for site, n in self.calls.items() if site.loop and n >= _SHORTEST_LOOP]
 
-    @property
-    def has_loops(self) -> bool:
-        return bool(self._loops)
-
     def goals(self) -> dict[Goal, Listed]:
-        loops = self._loops
         return self._goals | {
-            Goal(Site(LOOP, loop), name): Listed() for loop in loops for name in ITERATIONS
+            Goal(Site(LOOP, loop), name): Listed() for loop in self.loops for name in ITERATIONS
         }
 
 
